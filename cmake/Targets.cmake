@@ -1,0 +1,63 @@
+# Each function makes one target from every .cc file in the calling directory, or from SOURCES if given.
+#   LIBS      other targets, or plain library names
+#   PACKAGES  pkg-config modules
+#   STATIC    a program that loads nothing at start
+
+find_package(PkgConfig REQUIRED)
+
+function(space_add_directories parent)
+  file(GLOB lists CONFIGURE_DEPENDS ${parent}/*/CMakeLists.txt)
+  foreach(list ${lists})
+    get_filename_component(directory ${list} DIRECTORY)
+    add_subdirectory(${directory})
+  endforeach()
+endfunction()
+
+function(_space_configure target)
+  cmake_parse_arguments(ARG "STATIC" "" "SOURCES;LIBS;PACKAGES" ${ARGN})
+  if(NOT ARG_SOURCES)
+    file(GLOB ARG_SOURCES CONFIGURE_DEPENDS *.cc)
+  endif()
+  target_sources(${target} PRIVATE ${ARG_SOURCES})
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/tools)
+  target_link_libraries(${target} PUBLIC ${ARG_LIBS})
+  foreach(package ${ARG_PACKAGES})
+    string(MAKE_C_IDENTIFIER ${package} prefix)
+    pkg_check_modules(${prefix} REQUIRED QUIET IMPORTED_TARGET GLOBAL ${package})
+    target_link_libraries(${target} PUBLIC PkgConfig::${prefix})
+  endforeach()
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL EXECUTABLE)
+    target_link_options(${target} PRIVATE $<IF:$<BOOL:${ARG_STATIC}>,-static-pie,-pie>)
+  endif()
+endfunction()
+
+function(_space_program target directory)
+  add_executable(${target})
+  _space_configure(${target} ${ARGN})
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory})
+endfunction()
+
+function(space_library target)
+  add_library(${target} STATIC)
+  _space_configure(${target} ${ARGN})
+endfunction()
+
+# A program that users run.
+function(space_tool target)
+  _space_program(${target} bin ${ARGN})
+  install(TARGETS ${target} DESTINATION bin)
+endfunction()
+
+# A program that only the tools run.
+function(space_helper target)
+  _space_program(${target} libexec/space ${ARGN})
+  install(TARGETS ${target} DESTINATION libexec/space)
+endfunction()
+
+function(space_unit_test target)
+  _space_program(${target} unit ${ARGN})
+  target_link_libraries(${target} PRIVATE GTest::gtest_main)
+  target_compile_options(${target} PRIVATE -O0 -U_FORTIFY_SOURCE)
+  add_test(NAME ${target} COMMAND ${target})
+endfunction()
