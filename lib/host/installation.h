@@ -1,0 +1,38 @@
+// What set-up has put in the root.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/root.h"
+
+namespace space {
+
+// An immutable file, kept for as long as a snapshot needs it.
+struct Artifact {
+  std::string digest;  // SHA-256, in hexadecimal
+  std::string path;
+};
+
+struct FirecrackerRelease {
+  Artifact firecracker;
+  Artifact jailer;
+  std::string version;           // "1.15.1"
+  std::string snapshot_version;  // "9.0.0"
+  bool pinned = false;           // the official release, by its checksum
+};
+
+struct Installation {
+  Artifact kernel;  // an uncompressed ELF
+  std::string kernel_release;
+  Artifact initramfs;
+  std::optional<FirecrackerRelease> firecracker;  // present if choose_vmm() says Firecracker
+};
+
+// Runs `space-host setup` first if something is missing or out of date. Otherwise it costs a few stat calls.
+Installation ensure_installation(const Root& root);
+
+// Where the artifact of this digest would be: artifacts/<digest>/<file>.
+std::string artifact_path(const Root& root, std::string_view digest, std::string_view file);
+
+}  // namespace space

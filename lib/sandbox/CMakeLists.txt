@@ -1,0 +1,1 @@
+space_library(sandbox LIBS common storage)

@@ -1,0 +1,182 @@
+#include "sandbox/cgroup.h"
+
+#include <linux/magic.h>
+#include <poll.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <set>
+
+#include "common/error.h"
+#include "common/file.h"
+#include "common/process.h"
+#include "common/text.h"
+
+namespace space {
+namespace {
+
+constexpr const char* kMount = "/sys/fs/cgroup";
+constexpr unsigned kPeriodUs = 100'000;
+
+bool unified() {
+  static const bool answer = [] {
+    struct statfs status{};
+    return statfs(kMount, &status) == 0 && status.f_type == CGROUP2_SUPER_MAGIC;
+  }();
+  return answer;
+}
+
+// A process joins them in this order, so the first is where it is sure to be found.
+std::vector<std::string> hierarchies() {
+  if (unified()) return {kMount};
+  return {cat(kMount, "/pids"), cat(kMount, "/memory"), cat(kMount, "/cpu"), cat(kMount, "/cpuacct")};
+}
+
+std::string parent_name(const Root& root) { return "space-" + root.id(); }
+
+void make_group(const std::string& path) {
+  if (mkdir(path.c_str(), 0755) < 0 && errno != EEXIST) throw Error::from_errno("make the cgroup", path);
+}
+
+void delegate_controllers(const std::string& group) {
+  const std::string path = group + "/cgroup.subtree_control";
+  const std::string enabled = read_file(path);
+  const auto names = split(trim(enabled), ' ');
+  for (const char* controller : {"cpu", "memory", "pids"}) {
+    if (std::ranges::find(names, controller) == names.end()) write_kernel_file(path, cat('+', controller));
+  }
+}
+
+// The value of `key` in a file of "key value" lines; with no key, the file's only value.
+std::uint64_t read_counter(const std::string& path, std::string_view key = {}) {
+  const std::string text = read_if_exists(path).value_or("");
+  for (const std::string_view line : split(text, '\n')) {
+    const auto words = split(line, ' ');
+    if (key.empty() || words.front() == key) return parse_number(words.back()).value_or(0);
+  }
+  return 0;
+}
+
+std::set<pid_t> members(const std::string& group) {
+  const std::string text = read_if_exists(group + "/cgroup.procs").value_or("");
+  std::set<pid_t> pids;
+  for (const std::string_view line : split(text, '\n')) {
+    if (const auto pid = parse_number(line)) pids.insert(static_cast<pid_t>(*pid));
+  }
+  return pids;
+}
+
+void kill_members(const std::string& group, Deadline deadline) {
+  std::vector<ProcessId> found;
+  for (const pid_t pid : members(group)) {
+    try {
+      found.push_back(ProcessId::of(pid));
+    } catch (const Error& error) {
+      if (error.code() != Exit::not_found) throw;
+    }
+  }
+  if (found.empty()) return;
+  // A pid that is still listed has not gone to a stranger in the meantime.
+  const std::set<pid_t> still = members(group);
+  std::erase_if(found, [&](const ProcessId& process) { return !still.contains(process.pid); });
+  for (const ProcessId& process : found) process.signal(SIGKILL);
+  for (const ProcessId& process : found) process.wait(deadline);
+}
+
+}  // namespace
+
+Cgroup::Cgroup(const Root& root, std::string_view id, Part part)
+    : parent_(parent_name(root)), name_(cat(parent_, '/', id, part == Part::vm ? "-vm" : "-gateway")) {}
+
+std::string Cgroup::file(std::string_view controller, std::string_view name) const {
+  return cat(kMount, unified() ? "" : cat('/', controller), '/', name_, '/', controller, '.', name);
+}
+
+void Cgroup::apply(const CgroupLimits& limits) const {
+  const unsigned quota_us = kPeriodUs / 100 * limits.cpu_percent;
+  write_kernel_file(file("pids", "max"), cat(limits.tasks));
+  if (unified()) {
+    write_kernel_file(file("cpu", "max"), cat(quota_us, ' ', kPeriodUs));
+    write_kernel_file(file("memory", "max"), cat(limits.memory_bytes));
+  } else {
+    write_kernel_file(file("cpu", "cfs_quota_us"), cat(quota_us));
+    write_kernel_file(file("memory", "limit_in_bytes"), cat(limits.memory_bytes));
+  }
+  // Only a kernel that accounts for swap has this file.
+  const std::string swap = file("memory", unified() ? "swap.max" : "memsw.limit_in_bytes");
+  if (space::exists(swap)) write_kernel_file(swap, cat(unified() ? 0 : limits.memory_bytes));
+}
+
+void Cgroup::create(const CgroupLimits& limits) const {
+  try {
+    for (const std::string& hierarchy : hierarchies()) {
+      make_group(cat(hierarchy, '/', parent_));
+      if (unified()) {
+        delegate_controllers(hierarchy);
+        delegate_controllers(cat(hierarchy, '/', parent_));
+      }
+      make_group(cat(hierarchy, '/', name_));
+    }
+    apply(limits);
+  } catch (const Error& error) {
+    destroy();
+    throw Error(Exit::unsupported, "cgroup limits cannot be applied", error.what(),
+                "the cpu, memory and pids controllers must be mounted and writable");
+  }
+}
+
+void Cgroup::join() const {
+  // On v1, moving one thread avoids a lock that waits out an RCU grace period.
+  for (const std::string& hierarchy : hierarchies()) {
+    write_kernel_file(cat(hierarchy, '/', name_, unified() ? "/cgroup.procs" : "/tasks"), "0");
+  }
+}
+
+void Cgroup::destroy() const {
+  const Deadline deadline = 30s;
+  for (const std::string& hierarchy : hierarchies()) {
+    const std::string group = cat(hierarchy, '/', name_);
+    while (space::exists(group) && rmdir(group.c_str()) < 0) {
+      if (errno != EBUSY || deadline.passed()) throw Error::from_errno("remove the cgroup", group);
+      // The last threads of a process leave a moment after it, and v1 has no event for that.
+      if (members(group).empty()) poll(nullptr, 0, 1);
+      kill_members(group, deadline);
+    }
+  }
+}
+
+bool Cgroup::exists() const {
+  return std::ranges::any_of(
+      hierarchies(), [&](const std::string& hierarchy) { return space::exists(cat(hierarchy, '/', name_)); });
+}
+
+std::chrono::microseconds Cgroup::cpu_time() const {
+  return std::chrono::microseconds(unified() ? read_counter(file("cpu", "stat"), "usage_usec")
+                                             : read_counter(file("cpuacct", "usage")) / 1000);
+}
+
+std::uint64_t Cgroup::memory_bytes() const {
+  return read_counter(file("memory", "stat"), unified() ? "anon" : "rss");
+}
+
+std::uint64_t Cgroup::oom_kills() const {
+  return read_counter(file("memory", unified() ? "events" : "oom_control"), "oom_kill");
+}
+
+std::vector<std::string> Cgroup::sandboxes(const Root& root) {
+  std::set<std::string> ids;
+  for (const std::string& hierarchy : hierarchies()) {
+    for (const std::string& name : list_directory(cat(hierarchy, '/', parent_name(root)))) {
+      if (name.ends_with("-vm") || name.ends_with("-gateway")) ids.insert(name.substr(0, name.find('-')));
+    }
+  }
+  return {ids.begin(), ids.end()};
+}
+
+void Cgroup::remove_parent(const Root& root) {
+  for (const std::string& hierarchy : hierarchies()) rmdir(cat(hierarchy, '/', parent_name(root)).c_str());
+}
+
+}  // namespace space

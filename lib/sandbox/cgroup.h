@@ -1,0 +1,52 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/root.h"
+
+namespace space {
+
+struct CgroupLimits {
+  unsigned cpu_percent = 100;  // of one core
+  std::uint64_t memory_bytes = 0;
+  unsigned tasks = 0;
+};
+
+enum class Part { vm, gateway };
+
+// The cgroup of one part of a sandbox, on v2 or on v1. Every long-lived process joins one before it is
+// executed, so the cgroup finds even a process whose launcher was killed before it could record the pid.
+class Cgroup {
+ public:
+  Cgroup(const Root& root, std::string_view id, Part part);
+
+  // Throws Exit::unsupported, with the reason, if the limits cannot be applied.
+  void create(const CgroupLimits& limits) const;
+  // Moves the calling process, which must have one thread.
+  void join() const;
+  // Kills what is in it, waits, and removes it. Succeeds if there is none.
+  void destroy() const;
+  bool exists() const;
+
+  // Zero where there is no such cgroup.
+  std::chrono::microseconds cpu_time() const;
+  std::uint64_t memory_bytes() const;
+  std::uint64_t oom_kills() const;
+
+  // The ids of the sandboxes that have one.
+  static std::vector<std::string> sandboxes(const Root& root);
+  // Removes the root's own cgroup, if it is empty.
+  static void remove_parent(const Root& root);
+
+ private:
+  std::string file(std::string_view controller, std::string_view name) const;
+  void apply(const CgroupLimits& limits) const;
+
+  std::string parent_;
+  std::string name_;
+};
+
+}  // namespace space

@@ -1,0 +1,23 @@
+#include "sandbox/family.h"
+
+#include "common/file.h"
+#include "common/text.h"
+
+namespace space {
+
+void join_family(const Root& root, const std::string& family, const std::string& id) {
+  const Fd lock = lock_file(root.path("run/families.lock"));
+  make_directories(root.family_dir(family) + "/members");
+  touch(cat(root.family_dir(family), "/members/", id));
+}
+
+void leave_family(const Root& root, const std::string& family, const std::string& id) {
+  const Fd lock = lock_file(root.path("run/families.lock"));
+  const std::string members = root.family_dir(family) + "/members";
+  remove_file(cat(members, '/', id));
+  if (!list_directory(members).empty()) return;
+  remove_tree(root.family_run_dir(family));
+  remove_tree(root.family_dir(family));
+}
+
+}  // namespace space

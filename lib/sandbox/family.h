@@ -1,0 +1,13 @@
+// A sandbox and its forks share a CA, use counts and --secret values, which go with the last of them.
+#pragma once
+
+#include <string>
+
+#include "common/root.h"
+
+namespace space {
+
+void join_family(const Root& root, const std::string& family, const std::string& id);
+void leave_family(const Root& root, const std::string& family, const std::string& id);
+
+}  // namespace space

@@ -1,0 +1,221 @@
+#include "sandbox/record.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/error.h"
+#include "common/text.h"
+
+namespace space {
+namespace {
+
+constexpr int kRecordVersion = 1;
+constexpr std::array<std::string_view, 6> kStateNames{"created",   "running", "paused",
+                                                      "suspended", "stopped", "failed"};
+
+StringMap convert(const StringMap& map, std::string (*conversion)(std::string_view)) {
+  StringMap result;
+  for (const auto& [key, value] : map) result[conversion(key)] = conversion(value);
+  return result;
+}
+
+Json encode(const ProcessId& process) {
+  return Json::object({{"pid", process.pid}, {"start", process.start_ticks}, {"boot", process.boot}});
+}
+
+ProcessId decode_process(const Json& json) {
+  return {static_cast<pid_t>(json["pid"].integer()), json["start"].natural(), json["boot"].string()};
+}
+
+Json encode(const Limits& limits) {
+  return Json::object({{"drive_operations", limits.drive_operations_per_second},
+                       {"drive_bytes", limits.drive_bytes_per_second},
+                       {"net_bytes", limits.net_bytes_per_second}});
+}
+
+Limits decode_limits(const Json& json) {
+  return {json["drive_operations"].natural(), json["drive_bytes"].natural(), json["net_bytes"].natural()};
+}
+
+Json encode(const Lifecycle& lifecycle) {
+  return Json::object({{"aim", name_of(lifecycle.aim)},
+                       {"generation", lifecycle.generation},
+                       {"finished", lifecycle.finished}});
+}
+
+Lifecycle decode_lifecycle(const Json& json) {
+  return {parse_state(json["aim"].string()), json["generation"].natural(), json["finished"].boolean()};
+}
+
+Json encode(const Snapshots& snapshots) {
+  Json checkpoints = Json::object();
+  for (const auto& [tag, checkpoint] : snapshots.checkpoints) {
+    checkpoints.set(tag, Json::object({{"snapshot", checkpoint.snapshot}, {"time", checkpoint.time}}));
+  }
+  return Json::object({{"resume", snapshots.resume},
+                       {"disk_copy_of", snapshots.disk_copy_of},
+                       {"base", snapshots.base},
+                       {"checkpoints", checkpoints}});
+}
+
+Snapshots decode_snapshots(const Json& json) {
+  Snapshots snapshots{json["resume"].string(), json["disk_copy_of"].string(), json["base"].string()};
+  for (const auto& [tag, checkpoint] : json["checkpoints"].members()) {
+    snapshots.checkpoints[tag] = {checkpoint["snapshot"].string(), checkpoint["time"].integer()};
+  }
+  return snapshots;
+}
+
+Json encode(const Vm& vm) {
+  return Json::object({{"vmm", vm.vmm},
+                       {"isolation", vm.isolation},
+                       {"boot", vm.boot},
+                       {"process", encode(vm.process)},
+                       {"platform", vm.platform},
+                       {"mapped", vm.mapped},
+                       {"latest", vm.latest},
+                       {"dirty_log_lost", vm.dirty_log_lost},
+                       {"frozen", vm.frozen},
+                       {"identified", vm.identified}});
+}
+
+Vm decode_vm(const Json& json) {
+  return {.vmm = json["vmm"].string(),
+          .isolation = json["isolation"].string(),
+          .boot = json["boot"].string(),
+          .process = decode_process(json["process"]),
+          .platform = json["platform"],
+          .mapped = json["mapped"].string(),
+          .latest = json["latest"].string(),
+          .dirty_log_lost = json["dirty_log_lost"].boolean(),
+          .frozen = json["frozen"].boolean(),
+          .identified = json["identified"].boolean()};
+}
+
+Json encode(const Gateway& gateway) {
+  Json processes = Json::array();
+  for (const ProcessId& process : gateway.processes) processes.push(encode(process));
+  return Json::object({{"processes", processes}, {"ca", escape_bytes(gateway.ca)}});
+}
+
+Gateway decode_gateway(const Json& json) {
+  Gateway gateway{.ca = unescape_bytes(json["ca"].string())};
+  for (const Json& process : json["processes"].items()) gateway.processes.push_back(decode_process(process));
+  return gateway;
+}
+
+}  // namespace
+
+std::string_view name_of(State state) { return kStateNames.at(static_cast<std::size_t>(state)); }
+
+State parse_state(std::string_view name) {
+  const auto* found = std::ranges::find(kStateNames, name);
+  if (found == kStateNames.end()) {
+    throw Error(Exit::usage, name, "not a state", "created, running, paused, suspended, stopped or failed");
+  }
+  return static_cast<State>(found - kStateNames.begin());
+}
+
+void check_name(std::string_view name, std::string_view kind) {
+  if (name.empty() || name.size() > 63 || name.front() == '-' || name.back() == '-' ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string_view::npos) {
+    throw Error(Exit::usage, cat('\'', name.substr(0, 80), '\''), cat("not a valid ", kind),
+                "use up to 63 of a-z, 0-9 and inner hyphens");
+  }
+}
+
+Json Machine::to_json() const {
+  return Json::object({{"cpus", cpus}, {"memory", memory_bytes}, {"disk", disk_bytes}});
+}
+
+Machine Machine::from_json(const Json& json) {
+  return {static_cast<unsigned>(json["cpus"].natural()), json["memory"].natural(), json["disk"].natural()};
+}
+
+Json CommandDefaults::to_json() const {
+  return Json::object({{"env", convert(env, escape_bytes)},
+                       {"workdir", escape_bytes(workdir)},
+                       {"user", escape_bytes(user)}});
+}
+
+CommandDefaults CommandDefaults::from_json(const Json& json) {
+  return {convert(json["env"].string_map(), unescape_bytes), unescape_bytes(json["workdir"].string_or("")),
+          unescape_bytes(json["user"].string_or(""))};
+}
+
+bool Gateway::alive() const { return std::ranges::all_of(processes, &ProcessId::alive); }
+
+std::string Record::template_object() const {
+  return "template-" + template_digest.substr(template_digest.find(':') + 1);
+}
+
+Json Record::to_json() const {
+  Json json = Json::object({
+      {"v", kRecordVersion},
+      {"id", id},
+      {"name", name},
+      {"family", family},
+      {"parent", parent},
+      {"machine_id", machine_id},
+      {"labels", convert(labels, escape_bytes)},
+      {"state", name_of(state)},
+      {"reason", reason},
+      {"generation", generation},
+      {"lifecycle", encode(lifecycle)},
+      {"timeline", timeline},
+      {"template", Json::object({{"name", template_name}, {"digest", template_digest}})},
+      {"machine", machine.to_json()},
+      {"limits", encode(limits)},
+      {"cold", cold},
+      {"command", command.to_json()},
+      {"created_at", created_at},
+      {"idle_limit", idle_limit.count()},
+      {"pool", pool},
+      {"snapshots", encode(snapshots)},
+      {"peer", escape_bytes(peer)},
+      {"gateway_env", gateway_env},
+  });
+  if (expires_at) json.set("expires_at", *expires_at);
+  if (owner) json.set("owner", encode(*owner));
+  if (exit_code) json.set("exit_code", *exit_code);
+  if (gateway) json.set("gateway", encode(*gateway));
+  if (vm) json.set("vm", encode(*vm));
+  return json;
+}
+
+Record Record::from_json(const Json& json) {
+  json.version(kRecordVersion);
+  Record record{
+      .id = json["id"].string(),
+      .name = json["name"].string(),
+      .family = json["family"].string(),
+      .parent = json["parent"].string(),
+      .machine_id = json["machine_id"].string(),
+      .labels = convert(json["labels"].string_map(), unescape_bytes),
+      .state = parse_state(json["state"].string()),
+      .reason = json["reason"].string(),
+      .generation = json["generation"].natural(),
+      .lifecycle = decode_lifecycle(json["lifecycle"]),
+      .timeline = json["timeline"].natural(),
+      .template_name = json["template"]["name"].string(),
+      .template_digest = json["template"]["digest"].string(),
+      .machine = Machine::from_json(json["machine"]),
+      .limits = decode_limits(json["limits"]),
+      .cold = json["cold"].boolean(),
+      .command = CommandDefaults::from_json(json["command"]),
+      .created_at = json["created_at"].integer(),
+      .idle_limit = std::chrono::seconds(json["idle_limit"].integer()),
+      .pool = json["pool"].string(),
+      .snapshots = decode_snapshots(json["snapshots"]),
+      .peer = unescape_bytes(json["peer"].string()),
+      .gateway_env = json["gateway_env"].string_map(),
+  };
+  if (json.has("expires_at")) record.expires_at = json["expires_at"].integer();
+  if (json.has("owner")) record.owner = decode_process(json["owner"]);
+  if (json.has("exit_code")) record.exit_code = static_cast<int>(json["exit_code"].integer());
+  if (json.has("gateway")) record.gateway = decode_gateway(json["gateway"]);
+  if (json.has("vm")) record.vm = decode_vm(json["vm"]);
+  return record;
+}
+
+}  // namespace space

@@ -1,0 +1,143 @@
+// What is known of a sandbox. Its record.json is the truth; a descriptor is a view of it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/json.h"
+#include "common/process.h"
+#include "common/units.h"
+
+namespace space {
+
+enum class State { created, running, paused, suspended, stopped, failed };
+std::string_view name_of(State state);
+State parse_state(std::string_view name);  // throws Exit::usage
+
+// Throws Exit::usage unless `name` is a DNS label in lower case. `kind` is the word for it in the error.
+void check_name(std::string_view name, std::string_view kind = "sandbox name");
+
+struct Machine {
+  unsigned cpus = 1;
+  std::uint64_t memory_bytes = 512 * kMiB;
+  std::uint64_t disk_bytes = 8 * kGiB;
+
+  Json to_json() const;
+  static Machine from_json(const Json& json);
+  bool operator==(const Machine&) const = default;
+};
+
+// Zero means no limit.
+struct Limits {
+  std::uint64_t drive_operations_per_second = 10'000;
+  std::uint64_t drive_bytes_per_second = 100 * kMiB;
+  std::uint64_t net_bytes_per_second = 0;
+
+  bool operator==(const Limits&) const = default;
+};
+
+// What a command gets unless it is told otherwise. Empty means the agent's default.
+struct CommandDefaults {
+  StringMap env;
+  std::string workdir;
+  std::string user;
+
+  Json to_json() const;
+  static CommandDefaults from_json(const Json& json);
+};
+
+struct Lifecycle {
+  State aim = State::running;
+  std::uint64_t generation = 1;  // at which it began
+  bool finished = false;
+};
+
+struct Checkpoint {
+  std::string snapshot;
+  std::int64_t time = 0;
+};
+
+// Snapshots are named as objects of the store. Empty means none.
+struct Snapshots {
+  // What the next launch resumes. Cleared durably before a vCPU runs.
+  std::string resume;
+  // The object, snapshot or template, of which the live disk is an unchanged copy.
+  std::string disk_copy_of;
+  // The base that this sandbox descends from: what an export leaves out.
+  std::string base;
+  std::map<std::string, Checkpoint> checkpoints;
+};
+
+struct Vm {
+  std::string vmm;        // "firecracker" or "qemu"
+  std::string isolation;  // "kvm" or "emulated"
+  std::string boot;       // "cold", "snapshot" or "pool"
+  ProcessId process;
+  // What a manifest must say of this VM.
+  Json platform;
+  // The snapshot whose memory file the VMM maps; empty after a cold boot.
+  std::string mapped;
+  // The last snapshot of this VM, or `mapped`: the next one is that plus the dirty pages.
+  std::string latest;
+  // A capture has begun and not ended, so the VMM's own record of dirty pages cannot be trusted.
+  bool dirty_log_lost = false;
+  // Paused for a capture, not by the user. Still set afterwards only if the tool was killed.
+  bool frozen = false;
+  // Whether the guest has been told the record's name, machine id and CA.
+  bool identified = false;
+};
+
+struct Gateway {
+  std::vector<ProcessId> processes;
+  std::string ca;  // path of the certificate
+
+  bool alive() const;  // all of it
+};
+
+struct Record {
+  std::string id;
+  std::string name;    // empty for an entry of a warm pool
+  std::string family;  // shared by forks: the id of the first of them
+  std::string parent;  // id of the sandbox that this was forked from
+  std::string machine_id;
+  StringMap labels;
+
+  State state = State::created;
+  std::string reason;  // why it is failed, or stopped without being asked
+  std::uint64_t generation = 1;
+  Lifecycle lifecycle;
+  // Rises when the guest's processes are no longer those that a client knew: at a cold boot or a rollback.
+  std::uint64_t timeline = 0;
+
+  std::string template_name;
+  std::string template_digest;
+  Machine machine;
+  Limits limits;
+  bool cold = false;  // the first launch boots
+  CommandDefaults command;
+
+  std::int64_t created_at = 0;
+  std::chrono::seconds idle_limit = 6h;  // zero: never idle
+  std::optional<std::int64_t> expires_at;
+  std::optional<ProcessId> owner;  // the sandbox ends with this process
+  std::optional<int> exit_code;    // of the command of the `space run` that kept it
+  std::string pool;                // the warm pool that it waits in
+
+  Snapshots snapshots;
+  std::string peer;  // the namespace that stands in for a VM (space-net --peer)
+  std::optional<Gateway> gateway;
+  StringMap gateway_env;  // placeholders for credentials; they outlast the gateway's processes
+  std::optional<Vm> vm;
+
+  // The name, or the id if it has none.
+  const std::string& title() const { return name.empty() ? id : name; }
+  std::string template_object() const;
+
+  Json to_json() const;
+  static Record from_json(const Json& json);
+};
+
+}  // namespace space

@@ -1,0 +1,60 @@
+// Finding, reading, locking and making the records of sandboxes.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/error.h"
+#include "common/fd.h"
+#include "common/root.h"
+#include "sandbox/record.h"
+
+namespace space {
+
+// The id of the sandbox that has this name or id. Throws Exit::not_found, or Exit::usage for a bad name.
+std::string resolve_sandbox(const Root& root, std::string_view name_or_id);
+std::vector<std::string> sandbox_ids(const Root& root);
+
+// Without the lock. The state is the true one: a record that says `running` of a VM that has gone reads as
+// `failed`, or as `stopped` if the host has restarted.
+std::optional<Record> read_record(const Root& root, std::string_view id);
+
+// Exit::conflict: "is suspended, so it cannot be VERB (remedy)".
+Error wrong_state(const Record& record, std::string_view verb);
+
+// A sandbox's record, under its lock.
+class Sandbox {
+ public:
+  // Waits for the lock. Throws Exit::not_found.
+  static Sandbox lock(const Root& root, std::string_view id);
+  // Nothing if it is locked or gone.
+  static std::optional<Sandbox> try_lock(const Root& root, std::string_view id);
+  // Makes the directory of a new sandbox and gives it an id and a machine id; a family too, if it has none.
+  // Nobody sees the sandbox before take_name() and the first save().
+  static Sandbox make(const Root& root, Record record);
+
+  // Claims record().name, or a name of the form PREFIX-xxxxxx. Throws Exit::conflict if it is taken.
+  void take_name();
+  void take_generated_name(std::string_view prefix);
+
+  const Root& root() const { return root_; }
+  Record& record() { return record_; }
+  const Record& record() const { return record_; }
+  const std::string& id() const { return record_.id; }
+  std::string path(std::string_view file) const;
+
+  // Durable. It writes only if something has changed.
+  void save();
+
+ private:
+  Sandbox(Root root, Fd lock, Record record, std::string saved);
+  static std::optional<Sandbox> load(const Root& root, std::string_view id, Fd lock);
+
+  Root root_;
+  Fd lock_;
+  Record record_;
+  std::string saved_;
+};
+
+}  // namespace space

@@ -1,0 +1,154 @@
+#include "sandbox/step.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/file.h"
+#include "common/report.h"
+#include "common/text.h"
+#include "common/tool.h"
+#include "sandbox/descriptor.h"
+#include "sandbox/workers.h"
+
+namespace space {
+namespace {
+
+std::optional<Ticket> ticket_of(const Json& descriptor) {
+  if (!descriptor.has("aim")) return std::nullopt;
+  return Ticket{parse_state(descriptor["aim"].string()), descriptor["generation"].natural()};
+}
+
+// Reports the error, and returns the descriptor that carries it on.
+Json failed(Json descriptor, const std::exception& cause, bool overtaken) {
+  const std::string name = descriptor["name"].is_string() ? descriptor["name"].string() : "";
+  const bool named = name.empty() || std::string_view(cause.what()).find(name + ": ") != std::string::npos ||
+                     std::string_view(cause.what()).starts_with('\'');
+  const Error error(exit_code_of(cause), named ? "" : name, cause.what());
+  report(error.what());
+  if (descriptor.has("error")) return descriptor;
+  Json member = error_member(error);
+  if (overtaken) member.set("overtaken", true);
+  if (!descriptor.has("v")) descriptor.set("v", 1);
+  return descriptor.set("error", member);
+}
+
+// The idle job gives way in silence to whoever wants the sandbox.
+std::optional<Json> overtaken(const Json& descriptor, const Overtaken& error) {
+  if (descriptor.has("idle")) return std::nullopt;
+  return failed(descriptor, error, true);
+}
+
+std::optional<Json> perform(const Root& root, const StepOptions& options, Json input,
+                            const std::function<void(Step&)>& action) {
+  const bool was_failed = input.has("error");
+  std::optional<Step> step;
+  try {
+    step.emplace(Sandbox::lock(root, selected_id(root, input)), Json(input).erase("error"));
+    const Trace trace(step->record().title());
+    action(*step);
+    if (exists(root.record_path(step->record().id))) step->sandbox().save();
+    return was_failed && !options.mends_failed ? input : step->output();
+  } catch (const Overtaken& error) {
+    return was_failed ? input : overtaken(input, error);
+  } catch (const std::exception& error) {
+    if (!step && exit_code_of(error) == Exit::not_found && input.has("id")) {
+      if (was_failed) return options.mends_failed ? input.erase("error") : input;
+      if (options.gone_is_done) return input;
+      if (input.has("aim")) return overtaken(input, Overtaken({}, "it has been removed"));
+    }
+    return failed(step && !was_failed ? step->output().value_or(input) : input, error, false);
+  }
+}
+
+}  // namespace
+
+Step::Step(Sandbox sandbox, Json input)
+    : sandbox_(std::move(sandbox)), input_(std::move(input)), ticket_(ticket_of(input_)) {}
+
+void Step::begin(State aim) {
+  ticket_ = begin_lifecycle(record(), aim);
+  sandbox_.save();
+}
+
+State Step::follow(Direction direction) {
+  ticket_ = follow_lifecycle(record(), ticket_, direction);
+  sandbox_.save();
+  return ticket_->aim;
+}
+
+void Step::finish() {
+  record().lifecycle.finished = true;
+  ticket_.reset();
+  input_.erase("idle");
+}
+
+void Step::emit_instead(const Json& descriptor) {
+  dropped_ = true;
+  print_line(descriptor.dump());
+}
+
+std::optional<Json> Step::output() const {
+  if (dropped_) return std::nullopt;
+  if (output_) return output_;
+  Json descriptor = describe(root(), sandbox_.record(), input_);
+  // The ticket's generation, so that a step outside any lifecycle cannot renew one that has been overtaken.
+  if (ticket_) descriptor.set("generation", ticket_->generation).set("aim", name_of(ticket_->aim));
+  return descriptor;
+}
+
+void StepOptions::add_to(CommandLine& command_line) {
+  command_line.operands("NAME", names, "sandboxes, by name or id; by default, the descriptors on stdin");
+  command_line.flag("-q,--quiet", names_only, "print names in place of descriptors");
+}
+
+int run_steps(const Root& root, const StepOptions& options, const std::function<void(Step&)>& action) {
+  int status = 0;
+  const auto emit = [&](const Json& descriptor) {
+    if (status == 0) status = failure_of(descriptor).value_or(0);
+    print_descriptor(descriptor, options.names_only);
+  };
+  const auto lost = [&](const Json& input, int exit_code) {
+    emit(failed(input, Error(Exit::failed, {}, cat("the step was cut short, with status ", exit_code)),
+                false));
+  };
+  Workers workers(emit, lost);
+  const auto take = [&](const Json& input) {
+    if (input.has("error") && !(input.has("id") && options.takes_failed && options.takes_failed(input))) {
+      return emit(input);
+    }
+    workers.start(input, [&] {
+      if (const auto output = perform(root, options, input, action)) print_line(output->dump());
+    });
+  };
+
+  for (const std::string& name : options.names) {
+    if (name != "-") take(Json::object({{"name", name}}));
+  }
+  const bool asked = std::ranges::find(options.names, "-") != options.names.end();
+  if (options.names.empty() && isatty(STDIN_FILENO) != 0) {
+    throw Error(Exit::usage, {}, "no sandbox given", "name one, or pipe descriptors in");
+  }
+  try {
+    if (asked || options.names.empty()) workers.feed_from(STDIN_FILENO, take);
+  } catch (const Error& error) {
+    if (error.code() != Exit::usage) throw;
+    emit(failed(Json::object(), error, false));
+  }
+  workers.drain();
+  return status;
+}
+
+Json describe_rising(const Root& root, const Record& record) {
+  return describe(root, record).set("aim", name_of(State::running));
+}
+
+void print_descriptor(const Json& descriptor, bool name_only) {
+  if (name_only) {
+    if (!descriptor.has("error")) print_line(descriptor["name"].string_or(""));
+  } else if (!descriptor.has("error") || isatty(STDOUT_FILENO) == 0) {
+    print_line(descriptor.dump());
+  }
+}
+
+}  // namespace space

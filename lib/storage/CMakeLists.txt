@@ -1,0 +1,1 @@
+space_library(storage LIBS common btrfsutil)

@@ -1,0 +1,49 @@
+"""The root that the tests share, and the check that each test leaves nothing in it."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from support.leaks import inventory
+from support.space import Space, wait_until
+
+# Each of these modules brings fixtures of its own.
+pytest_plugins = [f"support.{p.stem}" for p in sorted(Path(__file__).parent.glob("support/*_fixtures.py"))]
+
+
+@pytest.fixture(scope="session")
+def toolkit():
+    """Set up once, and kept between runs, since that takes a minute."""
+    space = Space(os.environ.get("SPACE_TEST_ROOT", "/var/tmp/space-test"))
+    space("setup")
+    space.remove(space.ids())
+    return space
+
+
+def _without_leaks(toolkit):
+    ids, before = toolkit.ids(), inventory(toolkit.root)
+    yield toolkit
+    toolkit.remove(toolkit.ids() - ids)
+    try:
+        wait_until(lambda: not inventory(toolkit.root) - before, "the host to be clean", timeout=20)
+    except AssertionError:
+        pytest.fail(f"left behind: {sorted(inventory(toolkit.root) - before)}")
+
+
+@pytest.fixture
+def space(toolkit):
+    """Removes the sandboxes that the test made, and fails it if anything else remains."""
+    yield from _without_leaks(toolkit)
+
+
+@pytest.fixture(scope="module")
+def module_space(toolkit):
+    """The same, for sandboxes that a module's tests share."""
+    yield from _without_leaks(toolkit)
+
+
+@pytest.fixture(scope="module")
+def shared(module_space):
+    """The name of a running sandbox, for tests that leave it as they found it."""
+    return module_space.create()
