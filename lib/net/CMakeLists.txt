@@ -1,0 +1,1 @@
+space_library(net LIBS common PACKAGES libmnl)

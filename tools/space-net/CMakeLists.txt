@@ -1,0 +1,1 @@
+space_tool(space-net LIBS sandbox net policy PACKAGES libnftnl)
