@@ -1,0 +1,1 @@
+space_library(protocol LIBS common)

@@ -1,0 +1,31 @@
+// Where a copy lands.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "common/fd.h"
+
+namespace space {
+
+struct Owner {
+  uid_t uid;
+  gid_t gid;
+};
+
+// The name that the copy of `source` takes inside a directory. It is empty for "dir/.", "/" and the like,
+// which stand for a directory's content.
+std::string name_of_copy(std::string_view source);
+
+// The absolute path, free of links, that the copy will have. As with cp(1), that is inside `destination` if
+// it is a directory, and else `destination` itself. Directories that are missing above it are made.
+std::string prepare_destination(const std::string& destination, const std::string& name, bool is_directory,
+                                std::optional<Owner> owner);
+
+// A link that one copy brought out of a guest must not steer the next. So it is marked, where the file system
+// has extended attributes, and prepare_destination refuses to go through it. `link` is an O_PATH descriptor.
+void mark_as_from_guest(const Fd& link);
+
+}  // namespace space

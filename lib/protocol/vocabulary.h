@@ -1,0 +1,115 @@
+// The numbers of the agent's protocol; docs/protocol.md says what each message carries.
+//
+// Agents live on in snapshots, so a number is never reused and never changes its meaning. An agent skips a
+// field that it does not know, and refuses a request that it does not know. To add a field that must not be
+// skipped, raise kProtocolVersion and send it only to agents that announce that version.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace space {
+
+constexpr int kProtocolVersion = 1;
+
+constexpr std::size_t kMaxFrame = 4U << 20U;    // room for the longest command line that Linux takes
+constexpr std::size_t kMaxData = 128U << 10U;   // the bytes of a stream or a file in one message
+constexpr std::size_t kWindow = 1U << 20U;      // a process's input or output in flight
+constexpr std::size_t kSpoolLimit = 8U << 20U;  // the output that the guest keeps for one process
+constexpr std::size_t kMaxText = 4096;          // a path, or the text of an error
+
+enum class Type : std::uint16_t {
+  hello = 1,
+  done = 2,
+  failure = 3,
+  ping = 4,
+  pong = 5,
+
+  identity = 10,
+  sync = 11,
+  halt = 12,
+
+  start = 20,
+  attach = 21,
+  attached = 22,
+  output = 23,
+  gap = 24,
+  output_ack = 25,
+  output_close = 26,
+  input = 27,
+  input_end = 28,
+  input_ack = 29,
+  input_close = 30,
+  resize = 31,
+  signal = 32,
+  exit = 33,
+  collect = 34,
+  list = 35,
+  process = 36,
+
+  get = 40,
+  put = 41,
+  directory = 42,
+  directory_end = 43,
+  file = 44,
+  file_data = 45,
+  file_end = 46,
+  symlink = 47,
+  hard_link = 48,
+  skipped = 49,
+
+  connect = 60,
+  stream_data = 61,
+  stream_end = 62,
+};
+
+enum class Field : std::uint16_t {
+  version = 1,
+  code = 2,
+  text = 3,
+  token = 4,
+  data = 5,
+  offset = 6,
+
+  seconds = 10,
+  nanoseconds = 11,
+  entropy = 12,
+  hostname = 13,
+  machine_id = 14,
+  ca = 15,
+
+  process = 20,
+  argument = 21,
+  variable = 22,
+  workdir = 23,
+  user = 24,
+  timeout_ms = 25,
+  detached = 26,
+  terminal = 27,
+  takes_input = 28,
+  rows = 29,
+  columns = 30,
+  stream = 31,
+  stdout_offset = 32,
+  stderr_offset = 33,
+  signal = 34,
+  descendants = 35,
+  ending = 36,
+  out_of_memory = 37,
+  pid = 38,
+  state = 39,
+  collected = 40,
+
+  path = 50,
+  name = 51,
+  mode = 52,
+  size = 53,
+  target = 54,
+  link_number = 55,
+  is_directory = 56,
+  exact = 57,
+
+  port = 60,
+};
+
+}  // namespace space

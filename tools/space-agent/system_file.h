@@ -1,0 +1,17 @@
+// The files of the image that the agent keeps up to date.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace space::agent {
+
+// Empty unless `path` leads to a regular file.
+std::string read_system_file(const std::string& path);
+
+// Writes in place, and only from the first byte that differs, so that as a rule it needs no new block. Where
+// the disk is full or read-only even for that, a copy in memory is mounted over the file until the next boot.
+// A link to a file is followed; a dangling one is replaced.
+void write_system_file(const std::string& path, std::string_view bytes);
+
+}  // namespace space::agent
