@@ -1,0 +1,1 @@
+space_library(gateway LIBS common)
