@@ -3,7 +3,9 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "common/fd.h"
 #include "common/root.h"
 
 namespace space {
@@ -34,5 +36,10 @@ Installation ensure_installation(const Root& root);
 
 // Where the artifact of this digest would be: artifacts/<digest>/<file>.
 std::string artifact_path(const Root& root, std::string_view digest, std::string_view file);
+
+// For gc: the digests of the artifacts that set-up itself needs. Hold the lock from this call until the
+// others are deleted, since set-up stores an artifact before it records it.
+std::vector<std::string> installed_artifacts(const Root& root);
+Fd lock_installation(const Root& root);
 
 }  // namespace space

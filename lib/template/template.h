@@ -4,10 +4,17 @@
 #include <optional>
 #include <string>
 
+#include "common/error.h"
 #include "sandbox/record.h"
 #include "storage/store.h"
 
 namespace space {
+
+// Where a built or imported template came from.
+struct Provenance {
+  std::string origin;  // for people
+  std::string key;     // equal keys mean equal input, so the work need not be done again
+};
 
 struct Template {
   std::string name;    // as it was asked for
@@ -17,7 +24,11 @@ struct Template {
   // Set if it was committed with its running processes. The object is then a whole snapshot too (memory,
   // vmstate, manifest.json), which only this machine can resume.
   std::optional<Machine> live;
+  Provenance provenance;
+  std::int64_t created_at = 0;
 };
+
+constexpr const char* kDefaultTemplate = "default";
 
 // By "name", "name:tag" or digest. Builds `default` if that is asked for and missing; else throws
 // Exit::not_found.
@@ -26,6 +37,14 @@ Template resolve_template(const Root& root, const Store& store, const std::strin
 // Makes a template of the files in `staging`: writes template.json, takes the digest, publishes, and tags it.
 Template publish_template(const Root& root, const Store& store, const Staging& staging,
                           const std::string& name, const CommandDefaults& command,
-                          const std::optional<Machine>& live = std::nullopt);
+                          const std::optional<Machine>& live = std::nullopt,
+                          const Provenance& provenance = {});
+
+// The same lookup as resolve_template, which builds nothing.
+std::optional<Template> find_template(const Root& root, const Store& store, const std::string& reference);
+// Nothing if there is no such object. `name` is only copied into the result.
+std::optional<Template> load_template(const Store& store, const std::string& object, const std::string& name);
+// The error for a reference that names nothing.
+Error no_such_template(const std::string& reference);
 
 }  // namespace space

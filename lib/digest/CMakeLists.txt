@@ -1,0 +1,1 @@
+space_library(digest LIBS common PACKAGES nettle)

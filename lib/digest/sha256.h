@@ -1,0 +1,31 @@
+// SHA-256, from Nettle, which unlike OpenSSL costs a tool next to nothing to load.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+struct sha256_ctx;
+
+namespace space {
+
+// Every digest is 64 lower-case hexadecimal digits.
+class Sha256 {
+ public:
+  Sha256();
+  ~Sha256();
+
+  Sha256& add(std::string_view bytes);
+  std::string finish();
+
+ private:
+  std::unique_ptr<sha256_ctx> state_;
+};
+
+std::string sha256(std::string_view bytes);
+
+// Names a file's content at the cost of its data alone, however large its holes are: the SHA-256 of a line
+// with the size, then of each block that is not all zeros, after a line with its offset.
+std::string sparse_digest(const std::string& path);
+
+}  // namespace space

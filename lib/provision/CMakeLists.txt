@@ -1,0 +1,1 @@
+space_library(provision LIBS common storage PACKAGES libarchive)

@@ -1,0 +1,1 @@
+space_library(template LIBS common digest host sandbox storage)

@@ -1,0 +1,33 @@
+#include "common/file.h"
+#include "common/text.h"
+#include "digest/sha256.h"
+#include "template/reference.h"
+#include "template/template.h"
+
+namespace space {
+
+Template publish_template(const Root& root, const Store& store, const Staging& staging,
+                          const std::string& name, const CommandDefaults& command,
+                          const std::optional<Machine>& live, const Provenance& provenance) {
+  const std::string ref = tag_path(root, name);
+  const std::string description = staging.path() + "/template.json";
+  remove_file(description);  // a sandbox's subvolume still has that of its own template
+
+  StringMap files;
+  for (const std::string& file : list_directory(staging.path())) {
+    files[file] = sparse_digest(cat(staging.path(), '/', file));
+  }
+  Json json = Json::object({{"v", 1}, {"files", files}, {"command", command.to_json()}});
+  if (live) json.set("live", live->to_json());
+  // The digest covers what a sandbox gets, not when or whence it came.
+  const std::string object = "template-" + sha256(json.dump());
+  json.set("origin", provenance.origin).set("key", provenance.key).set("created_at", unix_time());
+  replace_file(description, json.dump_pretty() + '\n', Durability::crash);
+
+  store.publish(staging.path(), object, ref);
+  auto published = load_template(store, object, name);
+  if (!published) throw no_such_template(name);
+  return *std::move(published);
+}
+
+}  // namespace space

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "host/inventory.h"
+
+namespace space {
+
+// From SPACE_FIRECRACKER_DIR, or else the pinned release, which is downloaded and checked before it is
+// unpacked.
+Inventory::Firecracker install_firecracker(const Root& root);
+
+}  // namespace space

@@ -1,0 +1,38 @@
+#include "common/command_line.h"
+#include "common/root.h"
+#include "common/tool.h"
+#include "space-host/setup.h"
+
+namespace space {
+namespace {
+
+int host_main(int argc, char** argv) {
+  CommandLine line("Sets this host up for sandboxes.",
+                   {"space-host setup", "SPACE_ROOT=/srv/space space-host down"});
+  line.require_verb();
+
+  SetupOptions options;
+  CommandLine setup =
+      line.verb("setup", "Make the store, and fetch the guest kernel, VMM and default template");
+  setup.flag("--refresh", options.refresh, "Fetch the newest guest kernel, and Firecracker again");
+  setup.flag("--firecracker", options.firecracker, "Install Firecracker even if this host cannot run it");
+  setup.flag("--no-template", options.no_template, "Leave the default template until it is first used");
+
+  line.verb("down", "Unmount a root that is not in use; its files stay");
+  line.parse(argc, argv);
+
+  const Root root = Root::open();
+  if (setup.given()) {
+    set_up(root, options);
+  } else {
+    take_down(root);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace space
+
+int main(int argc, char** argv) {
+  return space::run_tool([&] { return space::host_main(argc, argv); });
+}

@@ -1,0 +1,83 @@
+#include "space-host/setup.h"
+
+#include <sys/mount.h>
+
+#include "common/error.h"
+#include "common/file.h"
+#include "common/text.h"
+#include "host/installation.h"
+#include "host/inventory.h"
+#include "host/vmm_choice.h"
+#include "sandbox/cgroup.h"
+#include "space-host/firecracker.h"
+#include "space-host/kernel.h"
+#include "storage/store.h"
+#include "template/template.h"
+
+namespace space {
+namespace {
+
+void set_up_guest(const Root& root, const Store& store, Inventory& inventory, bool refresh) {
+  if (refresh || !inventory.kernel || !inventory.kernel_is_current(root)) {
+    inventory.kernel = install_kernel(root, store);
+  } else if (!has_guest_modules(root, *inventory.kernel)) {
+    inventory.kernel = unpack_kernel_again(root, *inventory.kernel);
+  } else if (inventory.initramfs_is_current(root)) {
+    return;
+  }
+  // Recorded together, since the initramfs holds this kernel's modules.
+  inventory.initramfs = install_initramfs(root, *inventory.kernel);
+  inventory.save(root);
+}
+
+void refuse_if_in_use(const Root& root) {
+  const auto refuse = [&](const std::string& cause) {
+    throw Error(Exit::conflict, root.path(), cause, "see space ls");
+  };
+  if (!Cgroup::sandboxes(root).empty()) refuse("sandboxes are running");
+  for (const std::string& id : list_directory(root.path("sandboxes"))) {
+    if (is_mount_point(root.netns_path(id))) refuse("a sandbox still has its network");
+  }
+  for (const std::string& family : list_directory(root.path("run/families"))) {
+    if (!list_directory(root.family_run_dir(family)).empty()) {
+      refuse("a sandbox has a secret that is kept only in memory");
+    }
+  }
+}
+
+void unmount(const std::string& path) {
+  if (umount2(path.c_str(), UMOUNT_NOFOLLOW) == 0) return;
+  if (errno == EBUSY) throw Error(Exit::conflict, path, "in use");
+  throw Error::from_errno("unmount", path);
+}
+
+}  // namespace
+
+void set_up(const Root& root, const SetupOptions& options) {
+  const bool wants_firecracker = choose_vmm(root).vmm == "firecracker" || options.firecracker;
+  const Store store = Store::open(root);
+  {
+    const Fd lock = lock_installation(root);
+    Inventory inventory = Inventory::load(root);
+    set_up_guest(root, store, inventory, options.refresh);
+    if (wants_firecracker && (options.refresh || !inventory.firecracker_is_current(root))) {
+      inventory.firecracker = install_firecracker(root);
+      inventory.save(root);
+    }
+  }
+  if (!options.no_template) resolve_template(root, store, kDefaultTemplate);
+}
+
+void take_down(const Root& root) {
+  // Only a directory that was once prepared is a root; the mounts of any other are not ours.
+  if (!exists(root.path("mount.lock"))) return;
+  const Fd lock = lock_file(root.path("mount.lock"));
+  const bool prepared = is_mount_point(root.path("run"));
+  if (prepared) refuse_if_in_use(root);
+  if (exists(root.path("pool.img")) && is_mount_point(root.path("store"))) unmount(root.path("store"));
+  if (!prepared) return;
+  Cgroup::remove_parent(root);
+  unmount(root.path("run"));
+}
+
+}  // namespace space

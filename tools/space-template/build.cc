@@ -1,0 +1,78 @@
+#include "space-template/build.h"
+
+#include <algorithm>
+#include <set>
+
+#include "common/file.h"
+#include "common/text.h"
+#include "digest/sha256.h"
+#include "provision/debian.h"
+#include "space-template/ext4.h"
+
+namespace space {
+namespace {
+
+// Anything else would be an option, a file or a pattern to mmdebstrap.
+void check_package(std::string_view package) {
+  const auto allowed = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("+-.:=~").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (std::isalnum(static_cast<unsigned char>(package[0])) == 0 || !std::ranges::all_of(package, allowed)) {
+    throw Error(Exit::usage, "--include", cat("'", package, "' is not the name of a package"));
+  }
+}
+
+// In order and without repeats, so that two ways to write one list make one template.
+std::vector<std::string> extra_packages(const std::vector<std::string>& lists) {
+  std::string text = join(lists, ",");
+  std::ranges::replace_if(text, [](unsigned char c) { return std::isspace(c) != 0; }, ',');
+  std::set<std::string> packages;
+  for (const std::string_view package : split(without_bom(text), ',')) {
+    if (package.empty()) continue;
+    check_package(package);
+    packages.emplace(package);
+  }
+  return {packages.begin(), packages.end()};
+}
+
+std::vector<std::string> mmdebstrap_options(const std::vector<std::string>& extra) {
+  std::vector<std::string> options = {
+      "--variant=minbase",
+      "--include=ca-certificates,curl,git,iproute2,procps",
+      // These stay in the image, and so speed up a guest's own installs too.
+      "--dpkgopt=force-unsafe-io",
+      "--dpkgopt=path-exclude=/usr/share/doc/*",
+      "--dpkgopt=path-include=/usr/share/doc/*/copyright",
+      "--dpkgopt=path-exclude=/usr/share/info/*",
+      "--dpkgopt=path-exclude=/usr/share/locale/*/LC_MESSAGES/*.mo",
+      "--dpkgopt=path-exclude=/usr/share/man/*/*",
+  };
+  for (const std::string& package : extra) options.push_back("--include=" + package);
+  return options;
+}
+
+// mmdebstrap copies these from the host.
+void forget_host(const std::string& tree) {
+  for (const char* file : {"/etc/resolv.conf", "/etc/hostname"}) {
+    replace_file(tree + file, "", Durability::crash, 0644);
+  }
+}
+
+}  // namespace
+
+Recipe debian_recipe(const Root& root, const std::vector<std::string>& include) {
+  const std::vector<std::string> extra = extra_packages(include);
+  const std::vector<std::string> options = mmdebstrap_options(extra);
+  const std::string origin = cat("Debian ", kDebianSuite, extra.empty() ? "" : " with ", join(extra, ","));
+  const Json input =
+      Json::object({{"suite", kDebianSuite}, {"options", options}, {"sources", debian_sources(root)}});
+  return {.provenance = {origin, sha256(input.dump())},
+          .write_image = [=](const std::string& scratch, const std::string& image) {
+            const std::string tree = run_mmdebstrap(root, scratch, options, origin);
+            forget_host(tree);
+            make_ext4(tree, image);
+          }};
+}
+
+}  // namespace space

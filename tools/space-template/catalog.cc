@@ -1,0 +1,79 @@
+#include "space-template/catalog.h"
+
+#include <array>
+
+#include "common/file.h"
+#include "common/text.h"
+#include "template/reference.h"
+
+namespace space {
+namespace {
+
+std::uint64_t stored_bytes(const Store& store, const Template& entry) {
+  const std::string directory = store.object_path(entry.object);
+  std::uint64_t bytes = 0;
+  for (const std::string& file : list_directory(directory)) {
+    if (const auto status = status_of(cat(directory, '/', file))) bytes += status->st_blocks * 512;
+  }
+  return bytes;
+}
+
+std::string origin_of(const Template& entry) {
+  if (!entry.provenance.origin.empty()) return entry.provenance.origin;
+  return entry.live ? "a running sandbox" : "a sandbox";
+}
+
+}  // namespace
+
+std::vector<Template> tagged_templates(const Root& root, const Store& store) {
+  std::vector<Template> templates;
+  for (const std::string& tag : list_directory(root.path("tags"))) {
+    if (auto entry = find_template(root, store, tag)) templates.push_back(*std::move(entry));
+  }
+  return templates;
+}
+
+Json to_json(const Store& store, const Template& entry) {
+  return Json::object({{"v", 1},
+                       {"name", full_tag(entry.name)},
+                       {"digest", entry.digest},
+                       {"size", stored_bytes(store, entry)},
+                       {"created", format_time(entry.created_at)},
+                       {"origin", origin_of(entry)},
+                       {"live", entry.live.has_value()},
+                       {"command", entry.command.to_json()}});
+}
+
+std::string format_table(const Store& store, const std::vector<Template>& templates) {
+  using Row = std::array<std::string, 5>;
+  std::vector<Row> rows = {{"NAME", "DIGEST", "SIZE", "AGE", "FROM"}};
+  for (const Template& entry : templates) {
+    const std::chrono::seconds age(std::max<std::int64_t>(0, unix_time() - entry.created_at));
+    rows.push_back({entry.name, entry.digest.substr(0, 19), format_size(stored_bytes(store, entry)),
+                    format_duration(age), printable(origin_of(entry))});
+  }
+  std::vector<std::string> lines(rows.size());
+  std::size_t width = 0;
+  for (std::size_t column = 0; column < Row().size(); ++column) {
+    const std::size_t start = column == 0 ? 0 : width + 2;
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      lines[row].resize(start, ' ');
+      width = std::max(width, (lines[row] += rows[row][column]).size());
+    }
+  }
+  return join(lines, "\n");
+}
+
+void remove_template(const Root& root, const Store& store, const std::string& reference) {
+  const auto found = find_template(root, store, reference);
+  if (!found) throw no_such_template(reference);
+  if (!digest_prefix(reference)) {
+    store.remove_ref(tag_path(root, reference));
+    return;
+  }
+  for (const Template& entry : tagged_templates(root, store)) {
+    if (entry.object == found->object) store.remove_ref(tag_path(root, entry.name));
+  }
+}
+
+}  // namespace space

@@ -1,0 +1,137 @@
+#include "space-template/container_image.h"
+
+#include <algorithm>
+
+#include "common/report.h"
+#include "common/text.h"
+#include "digest/sha256.h"
+#include "provision/outside_program.h"
+#include "space-template/ext4.h"
+
+namespace space {
+namespace {
+
+bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(phrases,
+                             [&](auto phrase) { return text.find(phrase) != std::string_view::npos; });
+}
+
+// skopeo logs `time="…" level=fatal msg="…"`; umoci puts a cross before its message.
+std::string message_of(std::string_view line) {
+  for (const std::string_view mark : {"msg=\"", "⨯ "}) {
+    if (const std::size_t at = line.find(mark); at != std::string_view::npos)
+      line.remove_prefix(at + mark.size());
+  }
+  std::string message(trim(line));
+  std::erase_if(message, [](char c) { return c == '\\' || c == '"'; });
+  return message;
+}
+
+Error failure(const ContainerImage& image, const std::string& message) {
+  if (mentions(message, {"server gave HTTP response to HTTPS client"})) {
+    return {Exit::failed, image.name, "the registry does not speak TLS", "--plain-http allows that"};
+  }
+  if (mentions(message, {"manifest unknown", "name unknown", "no descriptor found for reference"})) {
+    return {Exit::not_found, image.name, "no such image"};
+  }
+  if (mentions(message, {"unauthorized", "access to the resource is denied"})) {
+    return {Exit::failed, image.name, message, "check the name, or log in with sudo skopeo login"};
+  }
+  const bool remote =
+      image.location.starts_with("docker://") && !mentions(message, {"invalid reference format"});
+  return {remote || mentions(message, {"no space left"}) ? Exit::failed : Exit::usage, image.name, message};
+}
+
+class Importer {
+ public:
+  Importer(const Root& root, const ContainerImage& image, std::string scratch)
+      : root_(root), image_(image), scratch_(std::move(scratch)) {}
+
+  // In OCI's form, whatever the image's own.
+  Json configuration() const { return configuration_at(image_.location); }
+
+  // Returns the configuration of what was really fetched, and the path of its files.
+  std::pair<Json, std::string> unpack() const {
+    const std::string layout = scratch_ + "/layout:image";
+    const std::string tree = scratch_ + "/tree";
+    progress("  fetching its layers");
+    skopeo({"copy", "--quiet", "--remove-signatures", "--dest-oci-accept-uncompressed-layers",
+            cat("--src-tls-verify=", image_.plain_http ? "false" : "true"), image_.location,
+            "oci:" + layout});
+    progress("  unpacking them");
+    run({"umoci", "raw", "unpack", "--image", layout, tree});
+    return {configuration_at("oci:" + layout), tree};
+  }
+
+ private:
+  Json configuration_at(const std::string& location) const {
+    const std::string verify = cat("--tls-verify=", image_.plain_http ? "false" : "true");
+    return Json::parse(skopeo({"inspect", "--config", verify, location}), image_.name);
+  }
+
+  std::string skopeo(std::vector<std::string> arguments) const {
+    arguments.insert(arguments.begin(), {"skopeo", "--tmpdir", scratch_});
+    return run(arguments);
+  }
+
+  std::string run(const std::vector<std::string>& argv) const {
+    std::string last = argv[0] + " failed";
+    const auto on_message = [&](std::string_view line) {
+      if (!trim(line).empty()) last = message_of(line);
+    };
+    Outcome outcome = run_outside_program(root_, {argv, scratch_, false, on_message});
+    if (!outcome.succeeded) throw failure(image_, last);
+    return std::move(outcome.output);
+  }
+
+  const Root& root_;
+  const ContainerImage& image_;
+  std::string scratch_;
+};
+
+void check_platform(const Json& configuration, const std::string& name) {
+  const std::string platform =
+      cat(configuration["os"].string_or("linux"), '/', configuration["architecture"].string_or("amd64"));
+  if (platform != "linux/amd64" && platform != "linux/386") {
+    throw Error(Exit::unsupported, name, cat("this image is for ", platform, ", not linux/amd64"));
+  }
+}
+
+CommandDefaults command_defaults(const Json& configuration) {
+  const Json settings = configuration["config"];
+  CommandDefaults command{.workdir = settings["WorkingDir"].string_or(""),
+                          .user = settings["User"].string_or("")};
+  for (const std::string& variable : settings["Env"].strings()) {
+    const std::size_t equals = variable.find('=');
+    if (equals != 0 && equals != std::string::npos) {
+      command.env[variable.substr(0, equals)] = variable.substr(equals + 1);
+    }
+  }
+  return command;
+}
+
+// The same for one image by any transport. umoci checks each layer against its digest here.
+std::string key_of(const Json& configuration) {
+  return sha256(Json::object({{"layers", configuration["rootfs"]["diff_ids"].strings()},
+                              {"command", command_defaults(configuration).to_json()}})
+                    .dump());
+}
+
+}  // namespace
+
+Recipe container_recipe(const Root& root, const ContainerImage& image, const std::string& scratch) {
+  const Json configuration = Importer(root, image, scratch).configuration();
+  check_platform(configuration, image.name);
+  const std::string key = key_of(configuration);
+  return {.provenance = {image.name, key},
+          .command = command_defaults(configuration),
+          .write_image = [=](const std::string& work, const std::string& disk) {
+            const auto [fetched, tree] = Importer(root, image, work).unpack();
+            if (key_of(fetched) != key) {
+              throw Error(Exit::conflict, image.name, "it changed while it was being fetched", "try again");
+            }
+            make_ext4(tree, disk);
+          }};
+}
+
+}  // namespace space

@@ -1,0 +1,113 @@
+#include "common/command_line.h"
+#include "common/report.h"
+#include "common/tool.h"
+#include "space-template/build.h"
+#include "space-template/catalog.h"
+#include "space-template/import.h"
+#include "template/reference.h"
+
+namespace space {
+namespace {
+
+enum class Verb { build, import, list, remove };
+
+struct Request {
+  Verb verb = Verb::list;
+  std::string name;
+  std::string source;
+  std::vector<std::string> include;
+  std::vector<std::string> names;
+  bool refresh = false;
+  bool plain_http = false;
+  bool json = false;
+  bool quiet = false;
+};
+
+Request parse_request(int argc, char** argv) {
+  Request request;
+  CommandLine line("Makes, lists and removes the root images that sandboxes start from.",
+                   {"space-template build cc --include g++,make", "space-template import py python:3.12-slim",
+                    "docker save app | space-template import app:v2 -", "space-template rm app:v2"});
+  line.require_verb();
+
+  CommandLine build = line.verb("build", "Make a Debian image");
+  build.operand("NAME", request.name, "NAME or NAME:TAG");
+  build.option("--include", "PACKAGES", request.include, "More packages, separated by commas");
+  build.flag("--refresh", request.refresh, "Build again, with today's packages");
+
+  CommandLine import = line.verb("import", "Take a container image or a root file system");
+  import.operand("NAME", request.name, "NAME or NAME:TAG");
+  import.operand(
+      "SOURCE", request.source,
+      "A registry reference, image archive, OCI layout, tarball, directory or ext4 image; - is stdin");
+  import.flag("--plain-http", request.plain_http, "Accept a registry without TLS, or with any certificate");
+
+  CommandLine list = line.verb("ls", "List the templates");
+  list.flag("--json", request.json, "One JSON object a line");
+  list.flag("-q,--quiet", request.quiet, "Names only");
+
+  CommandLine remove = line.verb("rm", "Remove templates; their sandboxes go on");
+  remove.operands("NAME", request.names, "NAME, NAME:TAG or a digest");
+  line.parse(argc, argv);
+
+  if (build.given()) request.verb = Verb::build;
+  if (import.given()) request.verb = Verb::import;
+  if (remove.given()) request.verb = Verb::remove;
+  if (build.given() || import.given()) request.name = full_tag(request.name);
+  if (remove.given() && request.names.empty()) throw Error(Exit::usage, "rm", "which template?");
+  return request;
+}
+
+Template make(const Root& root, const Store& store, const Request& request) {
+  const Reuse reuse = request.refresh ? Reuse::never : Reuse::allowed;
+  if (request.verb == Verb::build) {
+    return realize(root, store, request.name, debian_recipe(root, request.include), reuse);
+  }
+  const Staging scratch = store.stage();
+  return realize(root, store, request.name,
+                 import_recipe(root, request.source, request.plain_http, scratch.path()), reuse);
+}
+
+void list(const Root& root, const Store& store, const Request& request) {
+  const std::vector<Template> templates = tagged_templates(root, store);
+  if (!request.json && !request.quiet) {
+    print_line(format_table(store, templates));
+    return;
+  }
+  for (const Template& entry : templates)
+    print_line(request.quiet ? entry.name : to_json(store, entry).dump());
+}
+
+// One that fails does not stop the others.
+Exit remove(const Root& root, const Store& store, const std::vector<std::string>& names) {
+  Exit result = Exit::ok;
+  for (const std::string& name : names) {
+    try {
+      remove_template(root, store, name);
+    } catch (const Error& error) {
+      report(error.what());
+      result = error.code();
+    }
+  }
+  return result;
+}
+
+Exit template_main(int argc, char** argv) {
+  const Request request = parse_request(argc, argv);
+  const Root root = Root::open();
+  const Store store = Store::open(root);
+  if (request.verb == Verb::remove) return remove(root, store, request.names);
+  if (request.verb == Verb::list) {
+    list(root, store, request);
+  } else {
+    print_line(make(root, store, request).digest);
+  }
+  return Exit::ok;
+}
+
+}  // namespace
+}  // namespace space
+
+int main(int argc, char** argv) {
+  return space::run_tool([&] { return static_cast<int>(space::template_main(argc, argv)); });
+}

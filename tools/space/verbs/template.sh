@@ -1,0 +1,20 @@
+# Build, import, commit, list and remove templates.
+#
+# Usage: space template build NAME [--include PACKAGES] [--refresh]
+#        space template import NAME SOURCE [--plain-http]
+#        space template commit SANDBOX NAME
+#        space template ls [--json] [-q]
+#        space template rm NAME...
+#
+# SOURCE is a registry reference, a `docker save` archive, an OCI layout, a root tarball, a directory or an
+# ext4 image; - reads stdin. `space template VERB --help` lists each verb's options.
+#
+# Examples:
+#   space template build cc --include g++,make
+#   space template import py python:3.12-slim
+#   space run --template py -- python3 -V
+if [[ ${1:-} == commit ]]; then
+  shift
+  exec space-commit "$@"
+fi
+exec space-template "$@"
