@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+
+#include "space-front/admission.h"
+#include "space-front/channel.h"
+#include "space-front/quota.h"
+
+namespace space::front {
+
+class Keyring;
+class OriginPool;
+class TlsContexts;
+
+// What all of the guest's connections share. main owns each part.
+struct Services {
+  EventLoop& loop;
+  MonitorLink& monitor;
+  TlsContexts& tls;
+  Keyring& keyring;
+  OriginPool& origins;
+  Quota& requests;
+};
+
+// A connection from the guest, as it passes from the task that identifies it to the task that serves it.
+struct GuestConnection {
+  Quota::Ticket ticket;
+  std::unique_ptr<Channel> channel;
+  Endpoint endpoint;                        // its name is the SNI
+  std::shared_ptr<const Grant> last_grant;  // spares the next request a question to the monitor
+};
+
+}  // namespace space::front

@@ -1,0 +1,27 @@
+// Every limit that a guest can meet. docs/gateway.md states the same numbers.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+namespace space::front {
+
+inline constexpr std::size_t kMaxConnections = 1024;
+inline constexpr std::size_t kMaxRequests = 1024;  // in flight, over all connections
+inline constexpr std::size_t kMaxStreams = 128;    // on one HTTP/2 connection
+inline constexpr std::size_t kMaxLookups = 512;    // in flight over UDP
+inline constexpr std::size_t kMaxHeadBytes = 64 * 1024;
+inline constexpr std::size_t kMaxHeadFields = 512;
+inline constexpr std::size_t kMaxClientHelloBytes = 64 * 1024;
+
+// For each of: the guest's first bytes, its TLS handshake, a request's head, and reaching an origin.
+inline constexpr std::chrono::seconds kHandshakeTime{60};
+// Between requests. A request in flight, a WebSocket and an opaque connection may be silent for ever.
+inline constexpr std::chrono::minutes kGuestIdleTime{10};
+inline constexpr std::chrono::seconds kOriginIdleTime{30};
+
+// Every buffer stops being filled at this size, which is all the back-pressure there is.
+inline constexpr std::size_t kWindowBytes = 128 * 1024;
+static_assert(kWindowBytes > kMaxHeadBytes && kWindowBytes > kMaxClientHelloBytes);
+
+}  // namespace space::front
