@@ -18,7 +18,7 @@ add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack)
 
 # A tool starts many times for each sandbox, so it carries and loads only what it uses.
 add_compile_options(-ffunction-sections -fdata-sections)
-add_link_options(LINKER:--gc-sections,--as-needed -static-libstdc++ -static-libgcc)
+add_link_options(LINKER:--gc-sections,--as-needed -static-libgcc)
 
 find_program(CCACHE ccache)
 if(CCACHE)

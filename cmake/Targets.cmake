@@ -28,7 +28,8 @@ function(_space_configure target)
   endforeach()
   get_target_property(type ${target} TYPE)
   if(type STREQUAL EXECUTABLE)
-    target_link_options(${target} PRIVATE $<IF:$<BOOL:${ARG_STATIC}>,-static-pie,-pie>)
+    # Never both: after -static-libstdc++ the driver turns to shared libraries again, the C library included.
+    target_link_options(${target} PRIVATE "$<IF:$<BOOL:${ARG_STATIC}>,-static-pie,-pie;-static-libstdc++>")
   endif()
 endfunction()
 
