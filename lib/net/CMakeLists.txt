@@ -1,1 +1,1 @@
-space_library(net LIBS common PACKAGES libmnl)
+space_library(net LIBS common policy PACKAGES libmnl)

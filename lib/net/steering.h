@@ -19,7 +19,7 @@ constexpr const char* kRuleTable = "space";
 constexpr const char* kVlanCounter = "vlan";
 constexpr const char* kProtocolCounter = "protocol";
 constexpr const char* kSpoofedCounter = "spoofed";
-constexpr std::array kDropCounters = {kVlanCounter, kProtocolCounter, kSpoofedCounter};
+inline constexpr std::array kDropCounters = {kVlanCounter, kProtocolCounter, kSpoofedCounter};
 
 // NFLOG groups that wake the gateway's monitor, once a second at most, so that it never polls: after a
 // dropped frame, and while TCP carries data.

@@ -12,6 +12,17 @@
 namespace space {
 namespace {
 
+// The rules for a host travel to the gateway's front in one message of bounded size.
+constexpr std::size_t kMaxRulesPerHost = 32;
+constexpr std::size_t kMaxMethods = 16;
+constexpr std::size_t kMaxMethodBytes = 32;
+constexpr std::size_t kMaxWordBytes = 128;
+constexpr std::size_t kMaxPathBytes = 512;
+
+void limit_size(const Json& field, std::size_t most) {
+  if (field.is_string() && field.string().size() > most) field.reject(cat("is longer than ", most, " bytes"));
+}
+
 void refuse_unknown_keys(const Json& object, const std::vector<std::string>& known) {
   if (!object.is_object()) object.reject("expected an object");
   for (const auto& [key, value] : object.members()) {
@@ -85,10 +96,12 @@ void read_scope(const Json& object, CredentialRule& rule) {
   rule.methods.clear();
   for (const Json& item : object["methods"].items()) {
     std::string method = read_word(item, is_http_token, "an HTTP method");
+    limit_size(item, kMaxMethodBytes);
     if (method == "*") item.reject("methods cannot be a pattern", "list them");
     std::ranges::transform(method, method.begin(), [](char c) { return static_cast<char>(std::toupper(c)); });
     rule.methods.push_back(std::move(method));
   }
+  if (rule.methods.size() > kMaxMethods) object["methods"].reject(cat("has more than ", kMaxMethods));
   if (rule.methods.empty()) object["methods"].reject("is empty", "leave it out for GET, HEAD and POST");
 }
 
@@ -118,6 +131,8 @@ void read_style(const Json& object, CredentialRule& rule) {
 CredentialRule read_credential(const Json& object, std::int64_t now_unix_seconds) {
   refuse_unknown_keys(object, {"secret", "host", "port", "path", "methods", "header", "format", "env",
                                "max_uses", "expires"});
+  for (const char* key : {"secret", "header", "format", "env"}) limit_size(object[key], kMaxWordBytes);
+  limit_size(object["path"], kMaxPathBytes);
   CredentialRule rule;
   rule.secret = read_word(object["secret"], is_secret_reference, "the name of a secret");
   read_scope(object, rule);
@@ -165,8 +180,12 @@ Policy parse_policy(std::string_view text, std::string_view source, std::int64_t
                 .deny = read_list(document["deny"], parse_denial),
                 .private_networks = read_list(document["private"], parse_network),
                 .no_intercept = read_list(document["no_intercept"], parse_exemption)};
+  std::map<std::string, std::size_t> rules_per_host;
   for (const Json& item : document["credentials"].items()) {
-    policy.credentials.push_back(read_credential(item, now_unix_seconds));
+    const CredentialRule& rule = policy.credentials.emplace_back(read_credential(item, now_unix_seconds));
+    if (++rules_per_host[rule.host] > kMaxRulesPerHost) {
+      item.reject(cat("a host can have ", kMaxRulesPerHost, " credential rules at most"));
+    }
   }
   return policy;
 }

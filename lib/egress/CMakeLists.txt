@@ -1,0 +1,1 @@
+space_library(egress LIBS common gateway net policy sandbox)

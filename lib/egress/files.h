@@ -1,0 +1,50 @@
+// Where a sandbox's gateway keeps what outlasts its processes.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/root.h"
+#include "common/text.h"
+#include "policy/policy.h"
+
+namespace space {
+
+class GatewayFiles {
+ public:
+  GatewayFiles(Root root, std::string id, std::string family)
+      : root_(std::move(root)), id_(std::move(id)), family_(std::move(family)) {}
+
+  const Root& root() const { return root_; }
+  const std::string& id() const { return id_; }
+  const std::string& family() const { return family_; }
+
+  // A fork gets a copy of this directory. An export carries all of it but the local settings.
+  std::string directory() const { return root_.sandbox_dir(id_) + "/gateway"; }
+  std::string policy() const { return directory() + "/policy.json"; }
+  std::string evidence() const { return directory() + "/evidence"; }
+  std::string local_settings() const { return directory() + "/local.json"; }
+
+  std::string audit_log() const { return root_.sandbox_dir(id_) + "/audit.jsonl"; }
+  std::string error_log() const { return root_.sandbox_dir(id_) + "/gateway.log"; }
+  std::string control_socket() const { return root_.run_dir(id_) + "/gateway.sock"; }
+
+  // Shared by the family. The key's file holds the certificate too.
+  std::string ca_certificate() const { return root_.family_dir(family_) + "/ca.pem"; }
+  std::string ca_key() const { return root_.family_dir(family_) + "/ca.key"; }
+  std::string use_counts() const { return root_.family_dir(family_) + "/uses.json"; }
+  std::string family_lock() const { return root_.family_dir(family_) + "/gateway.lock"; }
+
+  // The file behind CredentialRule::secret: a stored secret's, or on the tmpfs that of a --secret value.
+  std::string secret(std::string_view reference) const;
+
+ private:
+  Root root_;
+  std::string id_;
+  std::string family_;
+};
+
+// A sandbox that was never given a policy is denied everything.
+Policy load_policy(const GatewayFiles& files);
+
+}  // namespace space

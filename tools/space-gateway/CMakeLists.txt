@@ -1,0 +1,1 @@
+space_tool(space-gateway LIBS egress PACKAGES libcrypto)

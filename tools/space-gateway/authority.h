@@ -1,0 +1,10 @@
+#pragma once
+
+#include "egress/files.h"
+
+namespace space {
+
+// Makes the family's certificate authority, unless it has one. Returns whether it did.
+bool ensure_authority(const GatewayFiles& files);
+
+}  // namespace space

@@ -1,0 +1,113 @@
+// space-gateway: starts a sandbox's egress gateway, or brings a running one up to date.
+#include <sys/prctl.h>
+
+#include "common/file.h"
+#include "common/rollback.h"
+#include "common/tool.h"
+#include "egress/configure.h"
+#include "egress/control.h"
+#include "sandbox/netns.h"
+#include "sandbox/step.h"
+#include "sandbox/teardown.h"
+#include "space-gateway/authority.h"
+#include "space-gateway/launch.h"
+#include "space-gateway/wishes.h"
+
+namespace space {
+namespace {
+
+void configure(Record& record, const GatewayFiles& files, const Wishes& wishes) {
+  const Policy policy = wishes.applied_to(files);
+  const std::optional<LocalSettings> stored = LocalSettings::load(files.local_settings());
+  LocalSettings settings = stored ? *stored : LocalSettings::of_host(files.root());
+  settings.host_ports.insert(wishes.host_ports.begin(), wishes.host_ports.end());
+  check_settings(settings, policy);
+  wishes.store_secrets(files);
+  require_passed_secrets(files, policy, record.title());
+
+  make_directories(files.directory());
+  if (settings != stored) settings.save(files.local_settings());
+  store_policy(files, record, policy);
+  // The monitor only renews this file's time.
+  if (const std::string activity = files.root().activity_path(record.id); !exists(activity)) touch(activity);
+}
+
+void make_authority(Record& record, const GatewayFiles& files) {
+  if (ensure_authority(files) && record.vm) record.vm->identified = false;
+}
+
+void start(Sandbox& sandbox, const GatewayFiles& files, const Fd& netns) {
+  release_gateway(sandbox);
+  Rollback stop([&] { release_gateway(sandbox); });
+  sandbox.record().gateway = {.processes = launch_gateway(files, netns), .ca = files.ca_certificate()};
+  // While the two start up.
+  make_authority(sandbox.record(), files);
+  if (!ask_monitor(files, kReload)) {
+    throw Error(Exit::failed, {}, "the gateway ended as it started: " + first_complaint(files));
+  }
+  stop.commit();
+}
+
+void up(Step& step, const Wishes& wishes) {
+  Record& record = step.record();
+  step.follow(Direction::up);
+  const Fd netns = open_netns(step.root(), record.id);
+  const GatewayFiles files = files_of(step.root(), record);
+  configure(record, files, wishes);
+  if (record.gateway && record.gateway->alive()) {
+    make_authority(record, files);
+    if (ask_monitor(files, kReload)) return;
+  }
+  start(step.sandbox(), files, netns);
+}
+
+int up_all(const StepOptions& options, const Flags& flags) {
+  const Root root = Root::open();
+  std::optional<Wishes> wishes;
+  try {
+    wishes = Wishes::from(flags);
+  } catch (const Error& error) {
+    // Each descriptor carries the failure on, so that what earlier steps made can be unwound.
+    if (const int status = run_steps(root, options, [&](Step&) { throw error; }); status != 0) return status;
+    throw;
+  }
+  return run_steps(root, options, [&](Step& step) { up(step, *wishes); });
+}
+
+void down(Step& step) {
+  step.follow(Direction::down);
+  release_gateway(step.sandbox());
+}
+
+int gateway_main(int argc, char** argv) {
+  CommandLine command_line("Start each sandbox's egress gateway. Exit 0 means that traffic flows.",
+                           {"space-create | space-net | space-gateway --allow pypi.org | space-jail",
+                            "space-gateway dev --secret GITHUB_TOKEN@api.github.com/repos",
+                            "space-list a | space-jail down | space-gateway down | space-net down"});
+  StepOptions options;
+  Flags flags;
+  bool check_only = false;
+  options.add_to(command_line);
+  flags.add_to(command_line);
+  command_line.flag("--check", check_only, "only check the flags and the policy file");
+  CommandLine down_verb = command_line.verb("down", "stop the gateway; its policy stays");
+  options.add_to(down_verb);
+  command_line.parse(argc, argv);
+
+  if (down_verb.given()) {
+    if (flags != Flags{} || check_only) throw Error(Exit::usage, "down", "takes no options but -q");
+    options.gone_is_done = true;
+    return run_steps(Root::open(), options, down);
+  }
+  check(prctl(PR_SET_DUMPABLE, 0), "forbid core dumps");
+  if (!check_only) return up_all(options, flags);
+  Wishes::from(flags);
+  return 0;
+}
+
+}  // namespace
+}  // namespace space
+
+int main(int argc, char** argv) {
+  return space::run_tool([&] { return space::gateway_main(argc, argv); }, {.in_pipeline = true});
+}

@@ -1,0 +1,43 @@
+// space-monitor: the privileged half of a sandbox's gateway. egress/monitor_launch.h says how it is started.
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+
+#include <csignal>
+
+#include "common/file.h"
+#include "common/tool.h"
+#include "egress/monitor_launch.h"
+#include "space-monitor/monitor.h"
+
+namespace space {
+namespace {
+
+Fd inherit(int fd) {
+  check(fcntl(fd, F_SETFD, FD_CLOEXEC), "take a descriptor");
+  return Fd(fd);
+}
+
+Fd watch_for_stop() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, number);
+  check(sigprocmask(SIG_BLOCK, &signals, nullptr), "block signals");
+  return Fd(check(signalfd(-1, &signals, SFD_CLOEXEC), "watch for signals"));
+}
+
+int monitor_main(int argc, char** argv) {
+  if (argc != 3) throw Error(Exit::usage, {}, "only space-gateway runs this");
+  check(prctl(PR_SET_DUMPABLE, 0), "forbid core dumps");
+  const Fd stop = watch_for_stop();
+  Monitor monitor({Root::open(), argv[1], argv[2]}, inherit(kMonitorFrontFd), inherit(kMonitorControlFd),
+                  inherit(kMonitorNetnsFd));
+  monitor.run(stop);
+  return 0;
+}
+
+}  // namespace
+}  // namespace space
+
+int main(int argc, char** argv) {
+  return space::run_tool([&] { return space::monitor_main(argc, argv); });
+}

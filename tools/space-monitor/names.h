@@ -1,0 +1,33 @@
+// The guest's lookups: decided, resolved, recorded as evidence and audited.
+//
+// A host behind a proxy often cannot resolve outside names at all. An allowed name that fails there gets a
+// stand-in address, which leads nowhere but to a CONNECT for that name.
+#pragma once
+
+#include "egress/audit_log.h"
+#include "egress/judge.h"
+#include "space-monitor/resolver_client.h"
+
+namespace space {
+
+bool is_stand_in(const IpAddress& address);
+
+class Names {
+ public:
+  Names(Judge& judge, ResolverClient& resolver, AuditLog& audit)
+      : judge_(judge), resolver_(resolver), audit_(audit) {}
+
+  void resolve(const gateway::Resolve& request, const ResolverClient::Done& reply);
+
+ private:
+  void resolve_addresses(const std::string& name, const ResolverClient::Done& done);
+  gateway::Resolved stand_in_for(const std::string& name) const;
+  gateway::Resolved vouch_for(const gateway::Resolve& request, Decision decision, gateway::Resolved result);
+  void audit(const gateway::Resolve& request, const Decision& decision, const gateway::Resolved& result);
+
+  Judge& judge_;
+  ResolverClient& resolver_;
+  AuditLog& audit_;
+};
+
+}  // namespace space
