@@ -1,0 +1,1 @@
+space_library(aws LIBS common gateway PACKAGES libcurl)

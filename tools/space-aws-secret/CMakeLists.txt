@@ -1,0 +1,1 @@
+space_helper(space-aws-secret LIBS aws)

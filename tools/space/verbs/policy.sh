@@ -1,0 +1,2 @@
+# Show, replace or question a sandbox's egress policy.
+exec space-policy "$@"

@@ -1,0 +1,2 @@
+# Keep the credentials that gateways add to requests.
+exec space-secret "$@"
