@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "common/error.h"
+#include "common/root.h"
 #include "sandbox/record.h"
 
 namespace space {
@@ -27,8 +28,14 @@ class Overtaken : public Error {
   Overtaken(std::string_view sandbox, std::string_view by);
 };
 
+// This tool's parent, as of the first call; a worker inherits the answer.
+const ProcessId& pipeline_shell();
+
 // A lifecycle with the aim of one that is under way, or has been reached, joins it: two wakes both succeed.
 Ticket begin_lifecycle(Record& record, State aim);
+
+// Whether a lifecycle has begun that may still have steps to come.
+bool is_under_way(const Root& root, const Record& record);
 
 // A later step, which throws Overtaken if it must not act. Without a ticket for this direction it is the
 // first step after all: it aims up at `running`, and down at `stopped` unless the sandbox is suspended.

@@ -27,24 +27,16 @@ ProcessId decode_process(const Json& json) {
   return {static_cast<pid_t>(json["pid"].integer()), json["start"].natural(), json["boot"].string()};
 }
 
-Json encode(const Limits& limits) {
-  return Json::object({{"drive_operations", limits.drive_operations_per_second},
-                       {"drive_bytes", limits.drive_bytes_per_second},
-                       {"net_bytes", limits.net_bytes_per_second}});
-}
-
-Limits decode_limits(const Json& json) {
-  return {json["drive_operations"].natural(), json["drive_bytes"].natural(), json["net_bytes"].natural()};
-}
-
 Json encode(const Lifecycle& lifecycle) {
   return Json::object({{"aim", name_of(lifecycle.aim)},
                        {"generation", lifecycle.generation},
-                       {"finished", lifecycle.finished}});
+                       {"finished", lifecycle.finished},
+                       {"shell", encode(lifecycle.shell)}});
 }
 
 Lifecycle decode_lifecycle(const Json& json) {
-  return {parse_state(json["aim"].string()), json["generation"].natural(), json["finished"].boolean()};
+  return {parse_state(json["aim"].string()), json["generation"].natural(), json["finished"].boolean(),
+          decode_process(json["shell"])};
 }
 
 Json encode(const Snapshots& snapshots) {
@@ -76,7 +68,7 @@ Json encode(const Vm& vm) {
                        {"latest", vm.latest},
                        {"dirty_log_lost", vm.dirty_log_lost},
                        {"frozen", vm.frozen},
-                       {"identified", vm.identified}});
+                       {"trusts_gateway", vm.trusts_gateway}});
 }
 
 Vm decode_vm(const Json& json) {
@@ -89,7 +81,7 @@ Vm decode_vm(const Json& json) {
           .latest = json["latest"].string(),
           .dirty_log_lost = json["dirty_log_lost"].boolean(),
           .frozen = json["frozen"].boolean(),
-          .identified = json["identified"].boolean()};
+          .trusts_gateway = json["trusts_gateway"].boolean()};
 }
 
 Json encode(const Gateway& gateway) {
@@ -132,6 +124,16 @@ Machine Machine::from_json(const Json& json) {
   return {static_cast<unsigned>(json["cpus"].natural()), json["memory"].natural(), json["disk"].natural()};
 }
 
+Json Limits::to_json() const {
+  return Json::object({{"drive_operations", drive_operations_per_second},
+                       {"drive_bytes", drive_bytes_per_second},
+                       {"net_bytes", net_bytes_per_second}});
+}
+
+Limits Limits::from_json(const Json& json) {
+  return {json["drive_operations"].natural(), json["drive_bytes"].natural(), json["net_bytes"].natural()};
+}
+
 Json CommandDefaults::to_json() const {
   return Json::object({{"env", convert(env, escape_bytes)},
                        {"workdir", escape_bytes(workdir)},
@@ -165,7 +167,7 @@ Json Record::to_json() const {
       {"timeline", timeline},
       {"template", Json::object({{"name", template_name}, {"digest", template_digest}})},
       {"machine", machine.to_json()},
-      {"limits", encode(limits)},
+      {"limits", limits.to_json()},
       {"cold", cold},
       {"command", command.to_json()},
       {"created_at", created_at},
@@ -200,7 +202,7 @@ Record Record::from_json(const Json& json) {
       .template_name = json["template"]["name"].string(),
       .template_digest = json["template"]["digest"].string(),
       .machine = Machine::from_json(json["machine"]),
-      .limits = decode_limits(json["limits"]),
+      .limits = Limits::from_json(json["limits"]),
       .cold = json["cold"].boolean(),
       .command = CommandDefaults::from_json(json["command"]),
       .created_at = json["created_at"].integer(),

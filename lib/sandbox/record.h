@@ -36,6 +36,8 @@ struct Limits {
   std::uint64_t drive_bytes_per_second = 100 * kMiB;
   std::uint64_t net_bytes_per_second = 0;
 
+  Json to_json() const;
+  static Limits from_json(const Json& json);
   bool operator==(const Limits&) const = default;
 };
 
@@ -53,6 +55,8 @@ struct Lifecycle {
   State aim = State::running;
   std::uint64_t generation = 1;  // at which it began
   bool finished = false;
+  // The process that runs the pipeline. Once it has gone, gc knows that no further step will come.
+  ProcessId shell;
 };
 
 struct Checkpoint {
@@ -86,8 +90,8 @@ struct Vm {
   bool dirty_log_lost = false;
   // Paused for a capture, not by the user. Still set afterwards only if the tool was killed.
   bool frozen = false;
-  // Whether the guest has been told the record's name, machine id and CA.
-  bool identified = false;
+  // Whether the guest has been given the gateway's CA.
+  bool trusts_gateway = false;
 };
 
 struct Gateway {

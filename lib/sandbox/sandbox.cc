@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "sandbox/cgroup.h"
 #include "sandbox/family.h"
+#include "sandbox/lifecycle.h"
 
 namespace space {
 namespace {
@@ -33,6 +34,12 @@ Fd lock_sandbox(const Root& root, std::string_view id, int flags) {
   if (!lock || TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_EX | flags)) == 0) return lock;
   if (errno == EWOULDBLOCK) return {};
   throw Error::from_errno("lock", id);
+}
+
+// Says in the sandbox's directory what it is about to take outside it, for a clean-up that finds no record.
+void note_claim(const std::string& path, const std::string& claim) {
+  remove_file(path);
+  check(symlink(claim.c_str(), path.c_str()), "make the link", path);
 }
 
 // Whether the name's link was left by a create or an rm that was killed.
@@ -107,6 +114,7 @@ Sandbox Sandbox::make(const Root& root, Record record) {
   record.id = random_id();
   record.machine_id = to_hex(random_bytes(16));
   record.created_at = unix_time();
+  record.lifecycle.shell = pipeline_shell();
   if (record.family.empty()) record.family = record.id;
 
   // gc holds this exclusively, so that it never sees a directory whose lock is yet to be taken.
@@ -117,6 +125,7 @@ Sandbox Sandbox::make(const Root& root, Record record) {
   making.reset();
 
   touch(root.activity_path(record.id));
+  note_claim(directory + "/family", record.family);
   join_family(root, record.family, record.id);
   return {root, std::move(lock), std::move(record), ""};
 }
@@ -133,6 +142,7 @@ void Sandbox::take_name() {
     }
     remove_file(link);
   }
+  note_claim(path("name"), record_.name);
   check(symlink(id().c_str(), link.c_str()), "make the link", link);
 }
 

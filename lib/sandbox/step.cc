@@ -55,6 +55,7 @@ std::optional<Json> perform(const Root& root, const StepOptions& options, Json i
     if (!step && exit_code_of(error) == Exit::not_found && input.has("id")) {
       if (was_failed) return options.mends_failed ? input.erase("error") : input;
       if (options.gone_is_done) return input;
+      if (options.skips_gone) return std::nullopt;
       if (input.has("aim")) return overtaken(input, Overtaken({}, "it has been removed"));
     }
     return failed(step && !was_failed ? step->output().value_or(input) : input, error, false);
@@ -80,7 +81,7 @@ State Step::follow(Direction direction) {
 void Step::finish() {
   record().lifecycle.finished = true;
   ticket_.reset();
-  input_.erase("idle");
+  input_.erase("idle").erase("deadline");
 }
 
 void Step::emit_instead(const Json& descriptor) {
@@ -103,6 +104,7 @@ void StepOptions::add_to(CommandLine& command_line) {
 }
 
 int run_steps(const Root& root, const StepOptions& options, const std::function<void(Step&)>& action) {
+  pipeline_shell();  // while we are still its child
   int status = 0;
   const auto emit = [&](const Json& descriptor) {
     if (status == 0) status = failure_of(descriptor).value_or(0);
@@ -114,9 +116,10 @@ int run_steps(const Root& root, const StepOptions& options, const std::function<
   };
   Workers workers(emit, lost);
   const auto take = [&](const Json& input) {
-    if (input.has("error") && !(input.has("id") && options.takes_failed && options.takes_failed(input))) {
-      return emit(input);
-    }
+    const bool taken = input.has("error")
+                           ? input.has("id") && options.takes_failed && options.takes_failed(input)
+                           : !options.passes_sound;
+    if (!taken) return emit(input);
     workers.start(input, [&] {
       if (const auto output = perform(root, options, input, action)) print_line(output->dump());
     });

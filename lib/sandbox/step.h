@@ -50,10 +50,14 @@ struct StepOptions {
   bool names_only = false;         // -q
   // Which failed descriptors the step acts on, before they are passed on. By default, none.
   std::function<bool(const Json&)> takes_failed;
+  // The step acts on no others.
+  bool passes_sound = false;
   // A step that takes a failed descriptor makes the failure good.
   bool mends_failed = false;
   // A sandbox that no longer exists is what this step wants.
   bool gone_is_done = false;
+  // Or is of no interest to it, and is not passed on.
+  bool skips_gone = false;
 
   // Adds the NAME operands and -q, to the tool or to one of its verbs.
   void add_to(CommandLine& command_line);

@@ -18,11 +18,10 @@ void remove_netns(const Root& root, const std::string& id) {
   remove_tree(root.run_dir(id));
 }
 
-void release_name(const Root& root, const Record& record) {
-  if (record.name.empty()) return;
+void release_name(const Root& root, const std::string& name, const std::string& id) {
   const Fd lock = lock_file(root.path("run/names.lock"));
-  const std::string link = root.path("names/" + record.name);
-  if (read_link(link) == record.id) remove_file(link);
+  const std::string link = root.path("names/" + name);
+  if (read_link(link) == id) remove_file(link);
 }
 
 }  // namespace
@@ -56,8 +55,6 @@ void remove_sandbox(Sandbox& sandbox) {
   release_gateway(sandbox);
   remove_file(root.record_path(sandbox.id()));
   sync_path(root.sandbox_dir(sandbox.id()));
-  release_name(root, sandbox.record());
-  leave_family(root, sandbox.record().family, sandbox.id());
   remove_remains(root, store, sandbox.id());
 }
 
@@ -66,8 +63,11 @@ void remove_remains(const Root& root, const Store& store, const std::string& id)
   Cgroup(root, id, Part::gateway).destroy();
   remove_netns(root, id);
   delete_subvolume(store.sandbox_path(id));
-  store.remove_refs(root.sandbox_dir(id) + "/refs");
-  remove_tree(root.sandbox_dir(id));
+  const std::string directory = root.sandbox_dir(id);
+  store.remove_refs(directory + "/refs");
+  if (const auto name = read_link(directory + "/name")) release_name(root, *name, id);
+  if (const auto family = read_link(directory + "/family")) leave_family(root, *family, id);
+  remove_tree(directory);
 }
 
 }  // namespace space

@@ -33,7 +33,7 @@ void configure(Record& record, const GatewayFiles& files, const Wishes& wishes) 
 }
 
 void make_authority(Record& record, const GatewayFiles& files) {
-  if (ensure_authority(files) && record.vm) record.vm->identified = false;
+  if (ensure_authority(files) && record.vm) record.vm->trusts_gateway = false;
 }
 
 void start(Sandbox& sandbox, const GatewayFiles& files, const Fd& netns) {

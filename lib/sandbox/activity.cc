@@ -1,0 +1,34 @@
+#include "sandbox/activity.h"
+
+#include <sys/file.h>
+
+#include "common/file.h"
+
+namespace space {
+
+Fd exclude_clients(const Root& root, std::string_view id) {
+  Fd file = open_if_exists(root.activity_path(id), O_RDONLY);
+  return file && flock(file.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(file) : Fd();
+}
+
+std::chrono::milliseconds time_since_use(const Root& root, std::string_view id) {
+  using namespace std::chrono;
+  const auto status = status_of(root.activity_path(id));
+  if (!status) return 0ms;
+  const system_clock::time_point used(seconds(status->st_mtim.tv_sec) + nanoseconds(status->st_mtim.tv_nsec));
+  return std::max(0ms, duration_cast<milliseconds>(system_clock::now() - used));
+}
+
+IdleLimit::IdleLimit(const std::string& flag) {
+  if (!flag.empty()) limit_ = parse_duration(flag, "--idle");
+}
+
+bool IdleLimit::exceeded(const Record& record, std::chrono::milliseconds unused) const {
+  return record.idle_limit != 0s && unused >= limit_.value_or(record.idle_limit);
+}
+
+bool has_expired(const Record& record) {
+  return (record.expires_at && *record.expires_at <= unix_time()) || (record.owner && !record.owner->alive());
+}
+
+}  // namespace space

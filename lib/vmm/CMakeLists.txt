@@ -1,0 +1,1 @@
+space_library(vmm LIBS common sandbox host protocol PACKAGES libseccomp)
