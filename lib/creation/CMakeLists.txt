@@ -1,0 +1,1 @@
+space_library(creation LIBS machine template)

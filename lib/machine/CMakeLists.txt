@@ -1,0 +1,1 @@
+space_library(machine LIBS vmm storage)

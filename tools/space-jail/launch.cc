@@ -1,0 +1,198 @@
+#include "space-jail/launch.h"
+
+#include <unistd.h>
+
+#include "common/file.h"
+#include "common/report.h"
+#include "common/rollback.h"
+#include "common/text.h"
+#include "machine/base.h"
+#include "machine/capture.h"
+#include "machine/reserves.h"
+#include "machine/run_state.h"
+#include "machine/snapshot.h"
+#include "sandbox/netns.h"
+#include "sandbox/teardown.h"
+#include "space-jail/logs.h"
+#include "vmm/agent_channel.h"
+#include "vmm/vmm.h"
+
+namespace space {
+namespace {
+
+constexpr auto kBootBudget = 120s;
+
+CgroupLimits cgroup_limits(const Machine& machine, const Vmm& vmm) {
+  // A quarter of a core for the devices, and a sixty-fourth of the memory for the tables that map it.
+  return {.cpu_percent = machine.cpus * 100 + 25,
+          .memory_bytes = machine.memory_bytes + machine.memory_bytes / 64 + vmm.overhead_bytes(),
+          .tasks = machine.cpus + 96};
+}
+
+// The agent grows the file system to the new size when it boots.
+void hand_over_disk(const std::string& live_dir, const Machine& machine, uid_t uid) {
+  check(chmod(live_dir.c_str(), 0755), "open up", live_dir);
+  const std::string path = cat(live_dir, '/', kDiskFile);
+  const Fd disk = open_file(path, O_WRONLY | O_NOFOLLOW);
+  check(fchown(disk.get(), uid, uid), "hand over", path);
+  check(fchmod(disk.get(), 0600), "protect", path);
+  const auto size = static_cast<off_t>(machine.disk_bytes);
+  if (lseek(disk.get(), 0, SEEK_END) < size) check(ftruncate(disk.get(), size), "enlarge", path);
+}
+
+class Launcher {
+ public:
+  Launcher(Sandbox& sandbox, const Store& store, const std::string& vmm_name, const LaunchOptions& options)
+      : sandbox_(sandbox),
+        record_(sandbox.record()),
+        root_(sandbox.root()),
+        store_(store),
+        options_(options),
+        vmm_(vmm_named(vmm_name)),
+        netns_(open_netns(root_, record_.id)),
+        platform_(vmm_.platform(root_, ensure_installation(root_), {})) {}
+
+  void launch() {
+    check_reserves(root_, store_, record_.machine);
+    if (record_.state == State::created && record_.snapshots.resume.empty()) choose_first_start();
+    if (!record_.snapshots.resume.empty()) check_snapshot();
+    if (!record_.snapshots.resume.empty()) copy_disk_from(sandbox_, store_, record_.snapshots.resume);
+    run_vm([&](Deadline deadline) {
+      record_.state = State::paused;
+      record_.vm->frozen = true;
+      sandbox_.save();
+      resume_vm(sandbox_, deadline);
+    });
+    drop_unused_objects(sandbox_, store_);
+  }
+
+ private:
+  void choose_first_start() {
+    if (record_.cold) return copy_disk_from(sandbox_, store_, record_.template_object());
+    const std::string ref = base_ref(store_, record_, platform_);
+    if (!usable_base(ref)) {
+      const Fd lock = lock_file(root_.path(cat("run/base.", key_of(ref), ".lock")));
+      if (!usable_base(ref)) take_base(ref);
+    }
+    const std::string base = Store::read_ref(ref).value();
+    hold_object(sandbox_, store_, base);
+    record_.snapshots.base = record_.snapshots.resume = base;
+  }
+
+  // A base holds nothing of anyone's, so a damaged one is simply taken again.
+  bool usable_base(const std::string& ref) const {
+    const auto base = Store::read_ref(ref);
+    try {
+      if (base) verify_snapshot(store_, *base);
+      return base.has_value();
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  // This sandbox's own VM boots for it, and is told nothing about itself before the snapshot.
+  void take_base(const std::string& ref) {
+    progress(cat("booting template ", record_.template_name, " once, for its base snapshot"));
+    copy_disk_from(sandbox_, store_, record_.template_object());
+    run_vm([&](Deadline deadline) {
+      sandbox_.save();
+      vmm_.resume(root_, record_, deadline);
+      connect_agent(root_, record_, deadline);
+      store_.set_ref(ref, capture_vm(sandbox_, store_));
+    });
+    release_vm(sandbox_);
+  }
+
+  void check_snapshot() {
+    try {
+      platform_ = loadable_platform(root_, store_, record_.snapshots.resume, vmm_);
+    } catch (const Error& error) {
+      const bool is_new = record_.state == State::created;
+      if (!options_.or_boot) {
+        throw Error(error.code(), {}, error.what(),
+                    is_new ? "" : cat("space start ", record_.title(), " boots its disk"));
+      }
+      warn(cat(record_.title(), ": booting its disk: ", error.what()));
+      discard_memory(sandbox_, store_);
+    }
+  }
+
+  ProcessId start_vmm(const Cgroup& cgroup, const Logs& logs, Deadline deadline) {
+    const Trace trace("vmm");
+    const Machine& machine = record_.machine;
+    const Jail jail{.mount_point = root_.run_dir(record_.id) + "/jail",
+                    .live_dir = store_.sandbox_path(record_.id),
+                    .log_fifo = logs.log_fifo(),
+                    .cgroup = cgroup,
+                    .netns = netns_,
+                    .uid = sandbox_uid(netns_, Role::vmm),
+                    .largest_file_bytes = std::max(machine.disk_bytes, machine.memory_bytes),
+                    .console_fd = logs.console_fd(),
+                    .log_fd = logs.log_fd()};
+    make_directories(jail.mount_point);
+    remove_all_but_disk(jail.live_dir);
+    hand_over_disk(jail.live_dir, machine, jail.uid);
+    Launch launch{root_, record_, platform_, jail, std::nullopt, deadline};
+    if (!record_.snapshots.resume.empty()) launch.snapshot = store_.object_path(record_.snapshots.resume);
+    return vmm_.start(launch);
+  }
+
+  // From here on the disk changes, so the memory must never be resumed over it again.
+  void record_vm(const ProcessId& process) {
+    const std::string resumed = std::exchange(record_.snapshots.resume, {});
+    record_.snapshots.disk_copy_of.clear();
+    record_.vm = Vm{.vmm = platform_["vmm"].string(),
+                    .isolation = vmm_.isolation(),
+                    .boot = resumed.empty() ? "cold" : "snapshot",
+                    .process = process,
+                    .platform = platform_,
+                    .mapped = resumed,
+                    .latest = resumed};
+    if (resumed.empty()) ++record_.timeline;
+  }
+
+  // Starts the VMM, and has `bring_up` save the record and then let the guest run.
+  void run_vm(const std::function<void(Deadline)>& bring_up) {
+    const bool boots = record_.snapshots.resume.empty();
+    const Deadline deadline = options_.deadline.earlier(boots ? kBootBudget : kReadinessBudget);
+    Record before = record_;
+    Rollback undo([&] {
+      release_vm(sandbox_);
+      before.snapshots.disk_copy_of.clear();
+      record_ = before;
+      sandbox_.save();
+    });
+    const Cgroup cgroup(root_, record_.id, Part::vm);
+    cgroup.create(cgroup_limits(record_.machine, vmm_));
+    Logs logs(sandbox_, cgroup, netns_);
+    try {
+      record_vm(start_vmm(cgroup, logs, deadline));
+      bring_up(deadline);
+    } catch (const Error& error) {
+      const std::string words = logs.last_words();
+      throw Error(error.code() == Exit::usage ? Exit::failed : error.code(),
+                  boots ? "cannot boot" : "cannot resume",
+                  words.empty() ? error.what() : cat(error.what(), ": ", words));
+    }
+    undo.commit();
+  }
+
+  Sandbox& sandbox_;
+  Record& record_;
+  const Root& root_;
+  const Store& store_;
+  const LaunchOptions& options_;
+  const Vmm& vmm_;
+  Fd netns_;
+  Json platform_;
+};
+
+}  // namespace
+
+void launch_sandbox(Sandbox& sandbox, const Store& store, const std::string& vmm_name,
+                    const LaunchOptions& options) {
+  release_vm(sandbox);
+  Launcher(sandbox, store, vmm_name, options).launch();
+}
+
+}  // namespace space

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "sandbox/sandbox.h"
+#include "storage/store.h"
+
+namespace space {
+
+struct LaunchOptions {
+  // Boot the disk if the snapshot cannot be loaded here.
+  bool or_boot = false;
+  // For the whole launch, beside the budgets of its parts.
+  Deadline deadline = Deadline::never();
+};
+
+// Takes a sandbox that has no VM to `running`. If that fails, the sandbox is as it was.
+void launch_sandbox(Sandbox& sandbox, const Store& store, const std::string& vmm_name,
+                    const LaunchOptions& options);
+
+}  // namespace space

@@ -1,0 +1,126 @@
+#include <sys/mman.h>
+
+#include <atomic>
+
+#include "common/file.h"
+#include "common/report.h"
+#include "common/text.h"
+#include "common/tool.h"
+#include "host/vmm_choice.h"
+#include "machine/run_state.h"
+#include "machine/snapshot.h"
+#include "protocol/control.h"
+#include "sandbox/step.h"
+#include "sandbox/teardown.h"
+#include "space-jail/launch.h"
+#include "vmm/agent_channel.h"
+
+namespace space {
+namespace {
+
+// Shared by the workers, so that one command warns once however many VMs it launches.
+std::atomic_flag& shared_flag() {
+  void* page =
+      mmap(nullptr, sizeof(std::atomic_flag), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) throw Error::from_errno("map memory", {});
+  return *new (page) std::atomic_flag;
+}
+
+void warn_of_emulation(const VmmChoice& choice, std::atomic_flag& warned) {
+  if (!choice.fallback_reason || warned.test_and_set()) return;
+  warn(cat("emulating with QEMU, which is not a security boundary: ", *choice.fallback_reason,
+           " (SPACE_VMM=qemu accepts that)"));
+}
+
+Deadline deadline_of(const Json& descriptor) {
+  if (!descriptor.has("deadline")) return Deadline::never();
+  const auto left = std::chrono::seconds(descriptor["deadline"].natural() - unix_time());
+  if (left <= 0s) throw Error(Exit::failed, {}, "the deadline has passed");
+  return left;
+}
+
+void up(Step& step, bool or_boot, std::atomic_flag& warned) {
+  step.follow(Direction::up);
+  Sandbox& sandbox = step.sandbox();
+  Record& record = step.record();
+  if (!record.peer.empty()) throw Error(Exit::conflict, {}, "has a peer in place of a VM");
+  const LaunchOptions options{or_boot, deadline_of(step.input())};
+  const Deadline ready = options.deadline.earlier(kReadinessBudget);
+  const bool from_pool = record.state == State::created && record.vm && record.vm->boot == "pool";
+
+  if (record.state == State::running) {
+    if (!record.vm->trusts_gateway && record.gateway) {
+      ++record.generation;  // the agent drops its connections
+      identify_guest(sandbox, ready);
+    }
+  } else if (record.state == State::paused) {
+    resume_vm(sandbox, ready);
+  } else {
+    const VmmChoice choice = choose_vmm(step.root());
+    warn_of_emulation(choice, warned);
+    if (from_pool && record.vm->process.alive()) {
+      identify_guest(sandbox, ready);
+    } else {
+      launch_sandbox(sandbox, Store::open(step.root()), choice.vmm, options);
+    }
+  }
+  touch(step.root().activity_path(record.id));
+  step.finish();
+}
+
+// The disk then needs no recovery, and has every write.
+void halt(Sandbox& sandbox) {
+  Record& record = sandbox.record();
+  try {
+    if (record.state == State::paused) resume_vm(sandbox, 10s);
+    halt_guest(connect_agent(sandbox.root(), record, 10s), kReadinessBudget);
+  } catch (const Error& error) {
+    warn(cat(record.title(), ": its disk is as after a power cut: ", error.what()));
+  }
+}
+
+void down(Step& step, bool stop) {
+  if (stop) step.begin(State::stopped);
+  const State aim = step.follow(Direction::down);
+  Record& record = step.record();
+  const Store store = Store::open(step.root());
+  if (aim == State::stopped && record.state != State::created) {
+    if (record.state == State::running || record.state == State::paused) halt(step.sandbox());
+    discard_memory(step.sandbox(), store);
+    record.state = State::stopped;
+    record.reason.clear();
+    // Before the VMM is killed, so that nobody sees a VM that has died.
+    step.sandbox().save();
+  }
+  release_vm(step.sandbox());
+  step.sandbox().save();
+  remove_all_but_disk(store.sandbox_path(record.id));
+  drop_unused_objects(step.sandbox(), store);
+}
+
+int jail(int argc, char** argv) {
+  CommandLine command_line(
+      "Launches each sandbox's jailed VMM, from its snapshot or by booting its disk.",
+      {"space-create | space-net | space-jail | space-exec -- uname -r", "space-jail down dev"});
+  StepOptions options;
+  bool or_boot = false;
+  bool stop = false;
+  CommandLine down_verb =
+      command_line.verb("down", "End the VMM; a guest that is not suspended is halted first");
+  down_verb.flag("--stop", stop, "give up the memory of a suspended sandbox too");
+  command_line.flag("--or-boot", or_boot, "boot the disk if the snapshot cannot be loaded on this host");
+  options.add_to(command_line);
+  command_line.parse(argc, argv);
+
+  const Root root = Root::open();
+  if (down_verb.given()) return run_steps(root, options, [&](Step& step) { down(step, stop); });
+  std::atomic_flag& warned = shared_flag();
+  return run_steps(root, options, [&](Step& step) { up(step, or_boot, warned); });
+}
+
+}  // namespace
+}  // namespace space
+
+int main(int argc, char** argv) {
+  return space::run_tool([&] { return space::jail(argc, argv); }, {.in_pipeline = true});
+}

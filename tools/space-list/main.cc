@@ -1,0 +1,182 @@
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/report.h"
+#include "common/table.h"
+#include "common/text.h"
+#include "common/tool.h"
+#include "sandbox/activity.h"
+#include "sandbox/descriptor.h"
+#include "sandbox/step.h"
+#include "space-list/usage.h"
+
+namespace space {
+namespace {
+
+struct Flags {
+  std::vector<std::string> names, states, labels;
+  std::optional<std::string> idle, expect;
+  bool all = false, expired = false, table = false, json = false, usage = false, names_only = false;
+};
+
+std::vector<State> parse_states(const std::vector<std::string>& lists) {
+  std::vector<State> states;
+  for (const std::string& list : lists) {
+    for (const std::string_view name : split(list, ',')) states.push_back(parse_state(name));
+  }
+  return states;
+}
+
+class Listing {
+ public:
+  explicit Listing(const Flags& flags)
+      : flags_(flags),
+        states_(parse_states(flags.states)),
+        labels_(parse_assignments(flags.labels, "--label")),
+        idle_(flags.idle.value_or("")),
+        as_table_(flags.table && !flags.json && !flags.names_only),
+        root_(Root::open()) {}
+
+  int run() {
+    if (flags_.names.empty()) add_all();
+    for (const std::string& name : flags_.names) {
+      if (name != "-") {
+        add_selected(Json::object({{"name", name}}));
+        continue;
+      }
+      DescriptorSplitter splitter;
+      while (const auto descriptor = read_descriptor(STDIN_FILENO, splitter)) add_selected(*descriptor);
+    }
+    if (as_table_ && (status_ == 0 || rows_.size() > 1)) print_table(rows_);
+    return status_;
+  }
+
+ private:
+  void add_all() {
+    std::vector<Record> records;
+    for (const std::string& id : sandbox_ids(root_)) {
+      try {
+        auto record = read_record(root_, id);
+        if (record && (flags_.all || record->pool.empty())) records.push_back(std::move(*record));
+      } catch (const Error& error) {
+        fail(error, Json::object({{"id", id}}));
+      }
+    }
+    std::ranges::sort(records, {},
+                      [](const Record& record) { return std::tie(record.created_at, record.name); });
+    for (const Record& record : records) add(record, Json::object());
+  }
+
+  void add_selected(const Json& descriptor) {
+    if (descriptor.has("error")) return pass_on(descriptor);
+    try {
+      const std::string id = selected_id(root_, descriptor);
+      const auto record = read_record(root_, id);
+      if (!record) throw Error(Exit::not_found, id, "no such sandbox");
+      if (flags_.expect) check_state(*record);
+      add(*record, descriptor);
+    } catch (const Error& error) {
+      if (error.system_error() == EPIPE) throw;
+      fail(error,
+           descriptor["name"].is_string() ? Json::object({{"name", descriptor["name"]}}) : Json::object());
+    }
+  }
+
+  void check_state(const Record& record) const {
+    if (std::ranges::find(states_, record.state) == states_.end()) throw wrong_state(record, *flags_.expect);
+  }
+
+  bool matches(const Record& record) const {
+    if (!states_.empty() && std::ranges::find(states_, record.state) == states_.end()) return false;
+    if (!std::ranges::includes(record.labels, labels_) || (flags_.expired && !has_expired(record)))
+      return false;
+    if (!flags_.idle) return true;
+    const Usage usage = Usage::of(root_, record);
+    return !usage.has_client && idle_.exceeded(record, usage.idle);
+  }
+
+  void add(const Record& record, const Json& input) {
+    if (!matches(record)) return;
+    if (as_table_) return rows_.push_back(row(record, Usage::of(root_, record)));
+    Json descriptor = describe(root_, record, input).erase("idle").erase("deadline");
+    if (flags_.usage || flags_.table) {
+      const Usage usage = Usage::of(root_, record);
+      descriptor.set("usage", Json::object({{"idle", usage.idle / 1s},
+                                            {"memory", usage.memory_bytes},
+                                            {"disk", usage.disk_bytes}}));
+    }
+    print_descriptor(descriptor, flags_.names_only);
+  }
+
+  static std::vector<std::string> row(const Record& record, const Usage& usage) {
+    const auto until = [](std::int64_t seconds) {
+      return format_duration(std::max(0s, std::chrono::seconds(seconds)));
+    };
+    std::vector<std::string> notes;
+    if (!record.reason.empty()) notes.push_back(record.reason);
+    if (record.state == State::running && record.gateway && !record.gateway->alive())
+      notes.emplace_back("gateway down");
+    if (!record.pool.empty()) notes.emplace_back("in a pool");
+    if (record.exit_code) notes.push_back(cat("exit ", *record.exit_code));
+    if (record.expires_at) notes.push_back("expires in " + until(*record.expires_at - unix_time()));
+    for (const auto& [key, value] : record.labels) notes.push_back(cat(key, '=', value));
+    return {record.title(),
+            std::string(name_of(record.state)),
+            record.template_name.substr(0, 32),
+            until(unix_time() - record.created_at),
+            usage.has_client ? "-" : until(usage.idle / 1s),
+            cat(format_size(usage.memory_bytes), '/', format_size(record.machine.memory_bytes)),
+            cat(format_size(usage.disk_bytes), '/', format_size(record.machine.disk_bytes)),
+            join(notes, ", ")};
+  }
+
+  void fail(const Error& error, Json descriptor) {
+    report(error.what());
+    pass_on(descriptor.set("v", 1).set("error", error_member(error)));
+  }
+
+  void pass_on(const Json& descriptor) {
+    if (status_ == 0) status_ = failure_of(descriptor).value_or(1);
+    if (!as_table_) print_descriptor(descriptor, flags_.names_only);
+  }
+
+  const Flags& flags_;
+  std::vector<State> states_;
+  StringMap labels_;
+  IdleLimit idle_;
+  bool as_table_;
+  Root root_;
+  std::vector<std::vector<std::string>> rows_{
+      {"NAME", "STATE", "TEMPLATE", "AGE", "IDLE", "MEMORY", "DISK", "NOTES"}};
+  int status_ = 0;
+};
+
+int list(int argc, char** argv) {
+  CommandLine command_line(
+      "Prints the descriptors of the sandboxes that match every filter.",
+      {"space-list --label job=42 | space-create down", "space-list --table --state running"});
+  Flags flags;
+  command_line.operands("NAME", flags.names, "sandboxes, by name or id; - reads descriptors (default: all)");
+  command_line.option("--state", "S", flags.states, "in any of these states; a list with commas will do");
+  command_line.option("--label", "K=V", flags.labels, "with all of these labels");
+  command_line.optional_value("--idle", "DURATION", flags.idle,
+                              "unused for this long (default: its own limit)");
+  command_line.flag("--expired", flags.expired, "past its --ttl, or without its --owner");
+  command_line.flag("--all", flags.all, "the entries of warm pools too");
+  command_line.option("--to-be", "VERB", flags.expect,
+                      "a named sandbox in another --state is an error: it cannot be VERB");
+  command_line.flag("--usage", flags.usage, "add idle time, and the memory and disk in use");
+  command_line.flag("--table", flags.table, "print a table");
+  command_line.flag("--json", flags.json, "print descriptors in spite of --table");
+  command_line.flag("-q,--quiet", flags.names_only, "print names");
+  command_line.parse(argc, argv);
+  return Listing(flags).run();
+}
+
+}  // namespace
+}  // namespace space
+
+int main(int argc, char** argv) {
+  return space::run_tool([&] { return space::list(argc, argv); }, {.in_pipeline = true});
+}

@@ -1,0 +1,1 @@
+space_helper(space-logger STATIC LIBS common)

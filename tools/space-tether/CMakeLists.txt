@@ -1,0 +1,1 @@
+space_helper(space-tether LIBS sandbox)

@@ -1,0 +1,41 @@
+# What `create` and `run` share: each option goes to the tool that it is for.
+
+create=() gateway=()
+
+# Takes one option off the front of `rest` into the named array, with its value.
+take_value() {
+  local -n into=$1
+  if [[ ${rest[0]} == --*=* ]]; then
+    into+=("${rest[0]%%=*}" "${rest[0]#*=}")
+  elif [[ ${rest[0]} == -[!-]?* ]]; then
+    into+=("${rest[0]:0:2}" "${rest[0]:2}")
+  else
+    ((${#rest[@]} > 1)) || fail "$usage_code" "${rest[0]} needs a value (see space help $verb)"
+    into+=("${rest[@]:0:2}")
+    rest=("${rest[@]:1}")
+  fi
+  rest=("${rest[@]:1}")
+}
+
+take_flag() {
+  local -n into=$1
+  into+=("${rest[0]}")
+  rest=("${rest[@]:1}")
+}
+
+take_create_option() {
+  case ${rest[0]%%=*} in
+    --name | --template | --cpus | --memory | --disk | --drive-iops | --drive-rate | --net-rate | --label | \
+      --idle | --ttl | --owner | --env | -e*) take_value create ;;
+    --policy | --allow | --private | --host-port | --secret) take_value gateway ;;
+    --cold | --no-pool) take_flag create ;;
+    -h | --help) exec "$self" help "$verb" ;;
+    -*) fail "$usage_code" "unknown option ${rest[0]@Q} (see space help $verb)" ;;
+    *) return 1 ;;
+  esac
+}
+
+# The arguments go to space-unwind.
+create_sandbox() {
+  pipeline 'space-create "${create[@]}" | space-net | space-gateway "${gateway[@]}" | space-jail | space-unwind --remove "$@"' "$@"
+}

@@ -1,0 +1,21 @@
+# For the verbs that take `NAME...`. Without a name, space-list would select every sandbox.
+
+names=() output=() options=()
+while (($#)); do
+  case $1 in
+    -q | --quiet) output=(-q) ;;
+    -h | --help) exec "$self" help "$verb" ;;
+    --secret | --secret=*)
+      [[ $verb == wake || $verb == start ]] || fail 2 "unknown option '--secret' (see space help $verb)"
+      [[ $1 == *=* ]] || { set -- "$1=${2:-}" "${@:3}"; }
+      options+=("$1")
+      ;;
+    -?*) fail 2 "unknown option ${1@Q} (see space help $verb)" ;;
+    *) names+=("$1") ;;
+  esac
+  shift
+done
+((${#names[@]})) || fail 2 "no sandbox given (see space help $verb)"
+
+# Descriptors are for programs. Someone at a terminal gets names.
+[[ -t 1 ]] && output=(-q)

@@ -1,0 +1,22 @@
+# Make running copies of a sandbox, with its processes.
+#
+# Usage: space fork NAME [-n N] [--label K=V]... [--timeout DURATION] [-q]
+#
+#   -n N                 how many (default: 1)
+#   --label K=V          a label for the children, beside their parent's
+#   --timeout DURATION   a child that is not running by then is removed (default: 240s)
+#   -q                   print names in place of descriptors
+#
+# Examples:
+#   for child in $(space fork dev -n 4 -q); do space exec "$child" -- hostname; done
+
+arguments=() output=()
+for argument; do
+  case $argument in
+    -q | --quiet) output=(-q) ;;
+    -h | --help) exec "$self" help fork ;;
+    *) arguments+=("$argument") ;;
+  esac
+done
+((${#arguments[@]})) || fail 2 'no sandbox given (see space help fork)'
+pipeline 'space-fork "${arguments[@]}" | space-net | space-gateway | space-jail | space-unwind --remove "${output[@]}"'

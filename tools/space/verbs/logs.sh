@@ -1,0 +1,2 @@
+# Show a sandbox's console and its VMM's log.
+exec space-logs "$@"

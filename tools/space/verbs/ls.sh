@@ -1,0 +1,11 @@
+# List sandboxes.
+#
+# Usage: space ls [--json | -q] [--state S] [--label K=V] [--idle [DURATION]] [--all] [NAME]...
+#
+# MEMORY is what the VM does not share, of what the guest has. DISK is what holds data, of the disk's size.
+#
+# Examples:
+#   space ls --state suspended
+#   space ls --json --label job=42 | space rm -
+
+exec space-list --table "$@"

@@ -1,0 +1,96 @@
+# Run one command in a new sandbox, and remove the sandbox.
+#
+# Usage: space run [OPTION]... -- COMMAND [ARGUMENT]...
+#
+# It takes the options of `space create`, and:
+#   -i                          pass stdin to the command
+#   -t                          give the command a terminal
+#   -w DIR, -u USER             its directory and user
+#   --timeout DURATION          end it after this long, and exit with 124
+#   --copy-in SRC:DST           copy from the host first
+#   --copy-out SRC:DST          copy to the host afterwards, even if the command failed
+#   --audit FILE                save the gateway's audit log
+#   --on-failure keep|suspend   if the command fails, keep the sandbox for --ttl (default: 24h)
+#
+# It exits with the command's code, or with 125 if the toolkit failed.
+#
+# Examples:
+#   space run -- uname -r
+#   space run --copy-in .:/src -w /src --copy-out /src/report.xml:report.xml -- make test
+
+# shellcheck source-path=SCRIPTDIR source=_create.sh
+. "$verbs/_create.sh"
+usage_code=125 rest=("$@") exec=() own=()
+while ((${#rest[@]})); do
+  case ${rest[0]%%=*} in
+    --) rest=("${rest[@]:1}") && break ;;
+    -i | -t | -it | -ti | --interactive | --tty) take_flag exec ;;
+    -w* | -u* | --workdir | --user | --timeout) take_value exec ;;
+    --copy-in | --copy-out | --audit | --on-failure) take_value own ;;
+    *) take_create_option || break ;;
+  esac
+done
+((${#rest[@]})) || fail 125 'no command given (see space help run)'
+
+copy_in=() copy_out=() audit='' on_failure='' keep_for=(--ttl 24h)
+[[ " ${create[*]} " == *' --ttl '* ]] && keep_for=()
+set -- "${own[@]}"
+while (($#)); do
+  case $1:$2 in
+    --copy-in:?*:/*) copy_in+=("$2") ;;
+    --copy-out:/*:?*) copy_out+=("$2") ;;
+    --copy-*) fail 125 "$1 ${2@Q}: expected SRC:DST, with an absolute path for the guest's side" ;;
+    --audit:*) audit=$2 ;;
+    --on-failure:keep | --on-failure:suspend) on_failure=$2 ;;
+    *) fail 125 "--on-failure ${2@Q}: expected keep or suspend" ;;
+  esac
+  shift 2
+done
+[[ -z $audit ]] || : >"$audit" || exit 125
+
+# A host path with a colon in it must not read as NAME:/path.
+host_path() { [[ $1 == /* ]] && path=$1 || path=./$1; }
+
+# Before the command starts, a signal just ends us: the sandbox is tied to this process, and goes with it.
+create+=(--owner $$)
+name=$(create_sandbox -q </dev/null) || exit 125
+remove() { pipeline 'space-create down "$name"' >/dev/null; }
+
+for pair in "${copy_in[@]}"; do
+  host_path "${pair%:/*}"
+  pipeline 'space-cp "$path" "$name:/${pair##*:/}"' </dev/null || { remove; exit 125; }
+done
+
+# Bash runs a trap only between commands, so the client is in the background, and `wait` is repeated.
+client='' signalled=''
+for signal in INT TERM HUP; do
+  # shellcheck disable=SC2064 # the signal's name is meant to be expanded now
+  trap "signalled=$signal interrupted=1; [[ -z \$client ]] || kill -s $signal \$client 2>/dev/null" "$signal"
+done
+pipeline 'exec space-exec --grace 5s "${exec[@]}" "$name" -- "${rest[@]}"' <&0 &
+client=$!
+[[ -z $signalled ]] || kill -s "$signalled" "$client"
+interrupted=1
+while ((interrupted)); do
+  interrupted=0
+  wait "$client"
+  status=$?
+done
+trap - INT TERM HUP
+
+failed=$status
+for pair in "${copy_out[@]}"; do
+  host_path "${pair#*:}"
+  pipeline 'space-cp "$name:${pair%%:*}" "$path"' </dev/null || ((status)) || status=125
+done
+[[ -z $audit ]] || pipeline 'space-audit "$name"' >"$audit" || ((status)) || status=125
+
+if [[ $on_failure && -z $signalled ]] && ((failed)) &&
+  pipeline 'space-create keep --exit-code "$failed" "${keep_for[@]}" "$name"' >/dev/null; then
+  [[ $on_failure == keep ]] || "$self" suspend "$name" >/dev/null
+  printf 'space: kept %s%s. To get back in: %s%sspace shell %s\n' "$name" "${keep_for[1]:+ for ${keep_for[1]}}" \
+    "${SUDO_USER:+sudo }" "${SPACE_ROOT:+SPACE_ROOT=${SPACE_ROOT@Q} }" "$name" >&2
+else
+  remove
+fi
+exit "$status"
