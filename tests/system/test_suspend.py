@@ -1,0 +1,256 @@
+"""Pause, suspend, wake, stop, checkpoints, and the idle job."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+
+from support.space import BUILD, wait_for_exit, wait_until
+
+DOWN = "space-jail down | space-gateway down | space-net down"
+
+
+def record(space, name):
+    return json.loads((space.root / "sandboxes" / space.describe(name)["id"] / "record.json").read_text())
+
+
+def resume_dir(space, name):
+    return space.root / "store/objects" / record(space, name)["snapshots"]["resume"]
+
+
+def state(space, name):
+    return space.describe(name)["state"]
+
+
+def age(space, name, seconds):
+    """As if it had last been used that long ago."""
+    then = time.time() - seconds
+    os.utime(space.root / "sandboxes" / space.describe(name)["id"] / "activity", (then, then))
+
+
+def test_suspend_releases_everything_and_a_command_wakes_it(space):
+    running = space("create").descriptor
+    name = running["name"]
+    space.sh(name, "echo in-memory >/dev/shm/a")
+    suspended = space("suspend", name).descriptor
+    assert suspended["state"] == "suspended" and not {"vm", "gateway", "net"} & set(suspended)
+    for pid in [running["vm"]["pid"], *running["gateway"]["pids"]]:
+        wait_for_exit(pid, timeout=0)
+    assert not os.path.exists(running["net"]["netns"])
+    assert space("suspend", name).descriptor == suspended
+    assert space.tool("space-exec", "--", "cat", "/dev/shm/a", input=json.dumps(running)).out == "in-memory\n"
+
+
+def test_twenty_generations_keep_every_unsynced_write_and_the_time(space):
+    name = space.create()
+    for round in range(20):
+        space.sh(name, f"echo {round} >/root/{round}; echo {round} >>/dev/shm/rounds")
+        space("suspend", name)
+        space("wake", name)
+    expected = [str(round) for round in range(20)]
+    assert space.sh(name, "cat /root/* | sort -n; cat /dev/shm/rounds").split() == expected * 2
+    start = time.time()
+    assert start - 1 < float(space("exec", name, "--", "date", "+%s.%N").out) < time.time() + 1
+    # The template, the base and the snapshot that it runs from.
+    assert len(os.listdir(space.root / "sandboxes" / space.describe(name)["id"] / "refs")) == 3
+
+
+def test_the_first_command_after_a_long_suspend_has_the_right_time(space):
+    name = space.create()
+    space.sh(name, "date -s '-1 year'")
+    space("suspend", name)
+    start = time.time()
+    assert start - 1 < float(space("exec", name, "--", "date", "+%s.%N").out) < time.time() + 1
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+def test_a_hundred_pauses(space, streaming):
+    name = space.create()
+    stream = streaming and space.popen(
+        "space", "exec", name, "--", "sh", "-c", "while echo; do sleep 0.05; done"
+    )
+    for cycle in range(100):
+        assert space.tool("space-snap", "pause", name).descriptor["state"] == "paused"
+        space.tool("space-snap", "resume", name)
+        assert space.tool("space-exec", name, "--", "echo", cycle).out == f"{cycle}\n"
+    if stream:
+        stream.terminate()
+        assert stream.communicate()[0] and stream.returncode == 128 + signal.SIGTERM
+
+
+def test_a_snapshot_costs_what_changed(space):
+    name = space.create()
+    space.sh(name, "head -c 16M /dev/urandom >/dev/shm/a")
+    space("checkpoint", name, "first")
+    space("checkpoint", name, "second")
+
+    def unshared_mib(tag):
+        memory = (
+            space.root
+            / "store/objects"
+            / record(space, name)["snapshots"]["checkpoints"][tag]["snapshot"]
+            / "memory"
+        )
+        return (
+            int(space.tool("btrfs", "filesystem", "du", "--raw", memory).out.splitlines()[1].split()[1]) >> 20
+        )
+
+    assert unshared_mib("second") < 8
+    space("checkpoint", name, "second", "--delete")
+    space("rollback", name, "first")
+    assert 16 <= unshared_mib("first") < 48
+
+
+def test_rollback_restores_memory_and_disk_together(space):
+    name = space.create()
+    for tag in ("a", "b", "c"):
+        space.sh(name, f"echo {tag} >/disk; echo {tag} >/dev/shm/memory")
+        space("checkpoint", name, tag)
+    assert "--force" in space("checkpoint", name, "a", code=4).err
+    for tag in ("a", "c", "b", "b"):
+        space.sh(name, "echo later >/disk; echo later >/dev/shm/memory; sync")
+        space("rollback", name, tag)
+        assert space.sh(name, "echo 3 >/proc/sys/vm/drop_caches; cat /disk /dev/shm/memory").split() == [
+            tag,
+            tag,
+        ]
+    space("checkpoint", name, "b", "--delete")
+    assert [line.split()[0] for line in space("checkpoint", name).out.splitlines()] == ["TAG", "a", "c"]
+    assert "no checkpoint 'b'" in space("rollback", name, "b", code=3).err
+    assert space.sh(name, "cat /dev/shm/memory") == "b"
+
+
+def test_stop_keeps_the_disk_alone_and_wrong_verbs_name_the_state(space):
+    name = space.create()
+    space.sh(name, "echo unsynced >/disk; touch /dev/shm/memory")
+    assert space("stop", name).descriptor["state"] == "stopped"
+    for verb in (["pause"], ["resume"], ["suspend"], ["wake"], ["fork"], ["checkpoint", "tag"]):
+        assert "is stopped" in space(verb[0], name, *verb[1:], code=4).err
+    space("start", name)
+    assert space.sh(name, "cat /disk; ls /dev/shm") == "unsynced"
+
+
+def test_old_memory_is_never_resumed_over_a_newer_disk(space):
+    name = space.create()
+    space.sh(name, "echo old >/disk; touch /dev/shm/memory")
+    space("suspend", name)
+    space.sh(name, "echo new >/disk; sync")
+    os.kill(pid := space.describe(name)["vm"]["pid"], signal.SIGKILL)
+    wait_for_exit(pid)
+    space("wake", name, code=4)
+    space("start", name)
+    assert space.sh(name, "cat /disk; ls /dev/shm") == "new"
+
+
+def make_writable(space, directory):
+    space.tool("btrfs", "property", "set", "-f", directory, "ro", "false")
+    # So that the change falls in a later transaction than the snapshot.
+    space.tool("btrfs", "filesystem", "sync", directory)
+
+
+@pytest.mark.parametrize(("damage", "cause"), [("truncate", "memory: has 4096 bytes"), ("alter", "altered")])
+def test_a_damaged_snapshot_is_refused_by_name(space, damage, cause):
+    name = space.create()
+    space("suspend", name)
+    directory = resume_dir(space, name)
+    make_writable(space, directory)
+    with open(directory / "memory", "r+b") as memory:
+        memory.truncate(4096) if damage == "truncate" else memory.write(b"x")
+    space.tool("btrfs", "property", "set", directory, "ro", "true")
+    refusal = space("wake", name, code=1).err
+    assert f"{directory.name} is damaged" in refusal and cause in refusal
+    assert not {"vm", "gateway", "net"} & set(space.describe(name)) and state(space, name) == "suspended"
+
+
+@pytest.mark.parametrize("member", ["cpu", "vmm_version"])
+def test_a_snapshot_from_another_platform_is_refused_and_its_disk_boots(space, member):
+    name = space.create()
+    space.sh(name, "echo unsynced >/disk")
+    space("suspend", name)
+    directory = resume_dir(space, name)
+    copy = space.root / "store/staging/foreign"
+    space.tool("btrfs", "subvolume", "snapshot", directory, copy)
+    manifest = json.loads((copy / "manifest.json").read_text())
+    manifest["platform"][member] = "another"
+    (copy / "manifest.json").write_text(json.dumps(manifest))
+    space.shell(f"btrfs subvolume delete {directory} && btrfs subvolume snapshot -r {copy} {directory}")
+    space.tool("btrfs", "subvolume", "delete", copy)
+    refusal = space("wake", name, code=5).err
+    assert f"{member} 'another'" in refusal and f"space start {name}" in refusal
+    assert space("start", name).descriptor["vm"]["boot"] == "cold"
+    assert space.sh(name, "cat /disk") == "unsynced"
+
+
+def test_the_rest_of_a_suspend_gives_way_to_a_wake_and_rm_always_wins(space):
+    name = space.create()
+    space.sh(name, "touch /dev/shm/a")
+    half_done = space.tool("space-snap", "suspend", name).stdout
+    assert space.sh(name, "ls /dev/shm") == "a"
+    assert "overtaken" in space.shell(DOWN, input=half_done, code=4).err
+    assert state(space, name) == "running"
+    space.shell(f"{DOWN} | space-create down", input=half_done)
+    space.tool("space-list", name, code=3)
+
+
+def test_commands_that_race_to_wake_all_run(space):
+    name = space.create()
+    space("suspend", name)
+    commands = [space.popen("space", "exec", name, "--", "echo", i) for i in range(6)]
+    assert [command.communicate()[0] for command in commands] == [b"%d\n" % i for i in range(6)]
+
+
+def idle_job(space, *limit):
+    """As cron runs it, with nothing in its environment but the root."""
+    bare = {key: value for key, value in space.env.items() if key in ("SPACE_ROOT", "SPACE_FIRECRACKER_DIR")}
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.Popen(
+        [BUILD / "bin/space", "suspend", "--idle", *limit], env={**bare, "PATH": "/usr/bin:/bin"}, **pipes
+    )
+
+
+def finish_quietly(*jobs):
+    for job in jobs:
+        assert (job.communicate()[0], job.returncode) == (b"", 0)
+
+
+def test_the_idle_job_takes_only_what_is_idle(space):
+    idle, recent, busy, attached = (space.create("--idle", "1h") for _ in range(4))
+    space.sh(busy, "setsid sh -c 'while :; do :; done' >/dev/null 2>&1 &")
+    client = space.popen("space", "exec", attached, "--", "sh", "-c", "echo ready; exec sleep 600")
+    client.stdout.readline()
+    expired = space.create("--ttl", "0s")
+
+    def run_two_jobs():
+        for name in (idle, busy, attached):
+            age(space, name, 7200)
+        age(space, recent, 1800)
+        finish_quietly(idle_job(space), idle_job(space))
+        return state(space, idle) == "suspended"
+
+    # A guest that has just been restored is briefly busy.
+    wait_until(run_two_jobs, "the idle sandbox to be suspended")
+    assert [state(space, name) for name in (recent, busy, attached)] == ["running"] * 3
+    space.tool("space-list", expired, code=3)
+    assert space("ls", "-q", "--idle", "10m", recent, attached).out == f"{recent}\n"
+    client.terminate()
+    client.communicate()
+
+
+def test_the_idle_job_racing_a_command_loses_nothing(space):
+    name = space.create()
+    for round in range(4):
+        space("pause", name)
+        age(space, name, 7 * 3600)
+        job = idle_job(space)
+        if round:  # Later rounds arrive in the middle of the suspend, or after it.
+            wait_until(
+                lambda job=job: record(space, name)["lifecycle"]["aim"] == "suspended"
+                or job.poll() is not None,
+                "a suspend",
+            )
+        space.sh(name, f"echo {round} >>/dev/shm/rounds")
+        finish_quietly(job)
+    assert space.sh(name, "cat /dev/shm/rounds").split() == ["0", "1", "2", "3"]

@@ -1,0 +1,94 @@
+#include "common/file.h"
+#include "common/rollback.h"
+#include "common/text.h"
+#include "common/tool.h"
+#include "machine/capture.h"
+#include "machine/reserves.h"
+#include "machine/snapshot.h"
+#include "sandbox/step.h"
+#include "sandbox/teardown.h"
+
+namespace space {
+namespace {
+
+struct Request {
+  std::uint64_t count;
+  StringMap labels;
+  std::int64_t deadline;
+};
+
+Record child_of(const Record& parent, const std::string& snapshot, const Request& request) {
+  Record child{.family = parent.family,
+               .parent = parent.id,
+               .labels = parent.labels,
+               .template_name = parent.template_name,
+               .template_digest = parent.template_digest,
+               .machine = parent.machine,
+               .limits = parent.limits,
+               .command = parent.command,
+               .idle_limit = parent.idle_limit,
+               .expires_at = parent.expires_at,
+               .snapshots = {.resume = snapshot, .base = parent.snapshots.base},
+               .gateway_env = parent.gateway_env};
+  for (const auto& [key, value] : request.labels) child.labels[key] = value;
+  return child;
+}
+
+void copy_gateway_state(const Sandbox& parent, const Sandbox& child) {
+  for (const std::string& name : list_directory(parent.path("gateway"))) {
+    // The parent's gateway is running, and may be replacing a file.
+    const auto bytes = name.ends_with(".new") ? std::nullopt : read_if_exists(parent.path("gateway/" + name));
+    if (!bytes) continue;
+    make_directories(child.path("gateway"));
+    replace_file(child.path("gateway/" + name), *bytes);
+  }
+}
+
+// The disk is left for space-jail to clone, which does that for several children at once.
+Json record_child(const Sandbox& parent, const Store& store, const Record& record) {
+  Sandbox child = Sandbox::make(parent.root(), record);
+  Rollback undo([&] { remove_sandbox(child); });
+  child.take_generated_name(parent.record().title());
+  for (const std::string& object :
+       {record.template_object(), record.snapshots.base, record.snapshots.resume}) {
+    if (!object.empty()) hold_object(child, store, object);
+  }
+  copy_gateway_state(parent, child);
+  child.save();
+  undo.commit();
+  return describe_rising(parent.root(), child.record());
+}
+
+void fork_sandbox(Step& step, const Request& request) {
+  const Store store = Store::open(step.root());
+  check_reserves(step.root(), store, step.record().machine);
+  const Record child = child_of(step.record(), snapshot_of(step.sandbox(), store, "forked"), request);
+  for (std::uint64_t made = 0; made < request.count; ++made) {
+    step.emit_instead(record_child(step.sandbox(), store, child).set("deadline", request.deadline));
+  }
+}
+
+int dispatch(int argc, char** argv) {
+  CommandLine command_line("Captures each sandbox once, and records children that go on from that instant.",
+                           {"space-fork dev -n 16 | space-net | space-gateway | space-jail"});
+  StepOptions options;
+  std::string count = "1";
+  std::string timeout = "240s";
+  std::vector<std::string> labels;
+  command_line.option("-n,--count", "N", count, "children of each sandbox");
+  command_line.option("--timeout", "DURATION", timeout, "time in which space-jail must have restored them");
+  command_line.option("--label", "K=V", labels, "a label for the children, beside their parent's");
+  options.add_to(command_line);
+  command_line.parse(argc, argv);
+
+  const Request request{parse_count(count, "-n", 1, 1024), parse_assignments(labels, "--label"),
+                        unix_time() + (parse_duration(timeout, "--timeout") + 999ms) / 1s};
+  return run_steps(Root::open(), options, [&](Step& step) { fork_sandbox(step, request); });
+}
+
+}  // namespace
+}  // namespace space
+
+int main(int argc, char** argv) {
+  return space::run_tool([&] { return space::dispatch(argc, argv); }, {.in_pipeline = true});
+}

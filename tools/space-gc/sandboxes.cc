@@ -1,0 +1,76 @@
+#include "common/file.h"
+#include "common/text.h"
+#include "machine/capture.h"
+#include "machine/snapshot.h"
+#include "sandbox/activity.h"
+#include "sandbox/cgroup.h"
+#include "sandbox/lifecycle.h"
+#include "sandbox/netns.h"
+#include "sandbox/teardown.h"
+#include "space-gc/sweep.h"
+
+namespace space {
+namespace {
+
+bool holds_host_resources(const Root& root, const Record& record) {
+  return record.vm || record.gateway || exists(root.run_dir(record.id)) ||
+         Cgroup(root, record.id, Part::vm).exists() || Cgroup(root, record.id, Part::gateway).exists();
+}
+
+void release_all(Sandbox& sandbox) {
+  Record& record = sandbox.record();
+  begin_lifecycle(record, record.state == State::suspended ? State::suspended : State::stopped);
+  sandbox.save();
+  release_vm(sandbox);
+  release_gateway(sandbox);
+  release_net(sandbox);
+  record.lifecycle.finished = true;
+  sandbox.save();
+}
+
+void tidy_storage(Sweep& sweep, const Sandbox& sandbox) {
+  const std::string& title = sandbox.record().title();
+  const std::string live = sweep.store.sandbox_path(sandbox.id());
+  if (list_directory(live).size() > 1) {
+    sweep.mend(title, "delete the files of an unfinished snapshot", [&] { remove_all_but_disk(live); });
+  }
+  for (const std::string& ref : unused_refs(sandbox)) {
+    sweep.mend(title, cat("let go of ", ref.substr(ref.rfind('/') + 1)),
+               [&] { sweep.store.remove_ref(ref); });
+  }
+}
+
+void sweep_sandbox(Sweep& sweep, Sandbox& sandbox) {
+  const Record& record = sandbox.record();
+  const std::string title = record.title();
+  const auto remove = [&](std::string_view why) {
+    sweep.mend(title, cat("remove: ", why), [&] { remove_sandbox(sandbox); });
+  };
+  if (has_expired(record)) return remove("it has expired");
+  if (is_under_way(sweep.root, record) || (!record.peer.empty() && has_netns(sweep.root, record.id))) return;
+
+  const bool has_vm = record.state == State::running || record.state == State::paused;
+  if (record.state == State::created && !record.lifecycle.finished)
+    return remove("its create never finished");
+  if (!record.pool.empty() && record.state != State::running) return remove("its pool cannot use it");
+  if (has_vm && record.vm->frozen) {
+    sweep.mend(title, "resume: a step left it paused", [&] { thaw_vm(sandbox, sweep.store); });
+  } else if (!has_vm && holds_host_resources(sweep.root, record)) {
+    sweep.mend(title, cat("release its VM, gateway and network: it is ", name_of(record.state)),
+               [&] { release_all(sandbox); });
+  }
+  tidy_storage(sweep, sandbox);
+}
+
+}  // namespace
+
+void sweep_sandboxes(Sweep& sweep) {
+  for (const std::string& id : sandbox_ids(sweep.root)) {
+    sweep.attempt([&] {
+      // One that is locked is in some step's hands.
+      if (auto sandbox = Sandbox::try_lock(sweep.root, id)) sweep_sandbox(sweep, *sandbox);
+    });
+  }
+}
+
+}  // namespace space

@@ -1,0 +1,82 @@
+#include "space-snap/checkpoints.h"
+
+#include <algorithm>
+
+#include "common/table.h"
+#include "common/text.h"
+#include "host/vmm_choice.h"
+#include "machine/capture.h"
+#include "machine/snapshot.h"
+#include "sandbox/teardown.h"
+#include "vmm/vmm.h"
+
+namespace space {
+namespace {
+
+constexpr std::size_t kMostCheckpoints = 1024;
+
+const Checkpoint& find_checkpoint(const Record& record, const std::string& tag) {
+  const auto found = record.snapshots.checkpoints.find(tag);
+  if (found != record.snapshots.checkpoints.end()) return found->second;
+  throw Error(Exit::not_found, record.title(), cat("no checkpoint '", tag, "'"),
+              cat("space checkpoint ", record.title(), " lists them"));
+}
+
+}  // namespace
+
+void check_tag(const std::string& tag) {
+  const auto allowed = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-';
+  };
+  if (tag.empty() || tag.size() > 63 || tag.front() == '-' || !std::ranges::all_of(tag, allowed)) {
+    throw Error(Exit::usage, cat('\'', tag, '\''), "not a valid tag",
+                "use up to 63 letters, digits, '.', '_' and '-'");
+  }
+}
+
+void checkpoint(Step& step, const std::string& tag, bool replace) {
+  auto& checkpoints = step.record().snapshots.checkpoints;
+  if (checkpoints.contains(tag) && !replace) {
+    throw Error(Exit::conflict, {}, cat("checkpoint '", tag, "' exists"), "--force replaces it");
+  }
+  if (!checkpoints.contains(tag) && checkpoints.size() >= kMostCheckpoints) {
+    throw Error(Exit::conflict, {}, cat("has ", kMostCheckpoints, " checkpoints"), "delete some");
+  }
+  const Store store = Store::open(step.root());
+  const std::string snapshot = snapshot_of(step.sandbox(), store, "checkpointed");
+  checkpoints[tag] = {snapshot, unix_time()};
+  step.sandbox().save();
+  drop_unused_objects(step.sandbox(), store);
+}
+
+void roll_back(Step& step, const std::string& tag) {
+  Record& record = step.record();
+  const std::string snapshot = find_checkpoint(record, tag).snapshot;
+  // While the present can still be kept.
+  loadable_platform(step.root(), Store::open(step.root()), snapshot, vmm_named(choose_vmm(step.root()).vmm));
+
+  record.state = State::suspended;
+  record.reason.clear();
+  record.snapshots.resume = snapshot;
+  ++record.timeline;
+  record.lifecycle = {.generation = ++record.generation};
+  step.begin(State::running);
+  release_vm(step.sandbox());
+}
+
+void delete_checkpoint(Step& step, const std::string& tag) {
+  find_checkpoint(step.record(), tag);
+  step.record().snapshots.checkpoints.erase(tag);
+  step.sandbox().save();
+  drop_unused_objects(step.sandbox(), Store::open(step.root()));
+}
+
+void print_checkpoints(const Record& record) {
+  std::vector<std::vector<std::string>> rows{{"TAG", "CREATED"}};
+  for (const auto& [tag, taken] : record.snapshots.checkpoints)
+    rows.push_back({tag, format_time(taken.time)});
+  std::stable_sort(rows.begin() + 1, rows.end(), [](const auto& a, const auto& b) { return a[1] < b[1]; });
+  print_table(rows);
+}
+
+}  // namespace space
