@@ -16,6 +16,9 @@ pytest_plugins = [f"support.{p.stem}" for p in sorted(Path(__file__).parent.glob
 def toolkit():
     """Set up once, and kept between runs, since that takes a minute."""
     space = Space(os.environ.get("SPACE_TEST_ROOT", "/var/tmp/space-test"))
+    space.root.mkdir(exist_ok=True)
+    # In the file, so that tests with a bare environment get it too. A variable overrides it.
+    (space.root / "config").write_text(f"SPACE_VMM={os.environ.get('SPACE_VMM', 'qemu')}\n")
     space("setup")
     space.remove(space.ids())
     return space
