@@ -3,7 +3,6 @@
 #include <sys/socket.h>
 
 #include "common/rollback.h"
-#include "protocol/poll_set.h"
 
 namespace space {
 namespace {
@@ -72,7 +71,7 @@ class Relay {
 
 }  // namespace
 
-void relay(const Fd& tcp, Channel& channel, int interrupt_fd, const std::function<void()>& interrupt) {
+void relay(const Fd& tcp, Channel& channel, const std::function<void(PollSet&)>& each_turn) {
   // A stream that was cut must not look complete to its reader, so it ends in a reset.
   Rollback reset([&] {
     const linger at_once{.l_onoff = 1, .l_linger = 0};
@@ -82,7 +81,7 @@ void relay(const Fd& tcp, Channel& channel, int interrupt_fd, const std::functio
   for (state.take_messages(); !state.finished(); state.take_messages()) {
     PollSet set;
     state.watch(set);
-    set.add(interrupt_fd, POLLIN, interrupt);
+    if (each_turn) each_turn(set);
     set.run();
   }
   reset.commit();

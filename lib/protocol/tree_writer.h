@@ -34,8 +34,6 @@ class TreeWriter {
   // Throws Violation for what no honest peer sends. A file that was not complete by then never appears.
   void accept(const Message& message);
   bool finished() const { return begun_ && levels_.size() == 1 && !file_; }
-  // The path of the entry that a message names.
-  std::string path_of(const Message& message) const;
 
  private:
   struct Level {
@@ -45,6 +43,7 @@ class TreeWriter {
   };
 
   std::string name_of(const Message& message) const;
+  std::string path_of(const Message& message) const;
   void accept_entry(const Message& message);
   void enter_directory(const Message& message);
   void leave_directory();

@@ -1,0 +1,1 @@
+space_library(client LIBS common protocol sandbox vmm)

@@ -1,0 +1,164 @@
+#include "client/connection.h"
+
+#include "common/text.h"
+#include "protocol/control.h"
+#include "protocol/relay.h"
+#include "vmm/agent_channel.h"
+
+namespace space {
+namespace {
+
+constexpr auto kPingAfter = 2s;
+constexpr auto kPongWithin = 8s;
+// One failure after a long silence proves little: it may be we who were stopped.
+constexpr int kLeastFailures = 2;
+constexpr int kMostConversations = 10;
+
+}  // namespace
+
+Connection::Connection(const Client& client, Probe probe)
+    : client_(client), probe_(probe), sandbox_(client), give_up_(client.patience()) {}
+
+bool Connection::connect() {
+  if (connected() || !sandbox_.reachable() || !next_attempt_.passed()) return false;
+  // Short at first, because a connection made just as the VM was paused hangs without a sign.
+  const Deadline deadline = std::min<std::chrono::milliseconds>(1s * (1 + failures_), client_.patience());
+  try {
+    socket_ = dial_agent(client_.root(), sandbox_.record(), deadline);
+    greet_agent(socket_, deadline);
+  } catch (const Violation&) {
+    throw;
+  } catch (const Error& error) {
+    if (error.code() == Exit::unsupported) throw;
+    lose();
+    return false;
+  }
+  channel_.emplace(socket_);
+  pinged_ = false;
+  quiet_until_ = probe_ == Probe::ping ? Deadline(kPingAfter) : client_.patience();
+  return true;
+}
+
+void Connection::watch(PollSet& set, const std::function<void(const Message&)>& on_message) {
+  sandbox_.watch(set);
+  if (!connected()) return set.wake_by(sandbox_.reachable() ? next_attempt_ : Deadline::never());
+  set.wake_by(quiet_until_);
+  set.add(socket_.get(), channel_->events(), [this, on_message] {
+    exchange();
+    while (connected() && on_message) {
+      const std::optional<Message> message = channel_->next();
+      if (!message) return;
+      heard();
+      if (message->type() != Type::pong) on_message(*message);
+    }
+  });
+}
+
+void Connection::exchange() {
+  try {
+    if (!connected()) return;
+    const std::size_t unsent = channel_->unsent();
+    channel_->flush();
+    // A worker says nothing while it takes a file.
+    if (probe_ == Probe::silence && channel_->unsent() < unsent) quiet_until_ = client_.patience();
+    channel_->fill();
+  } catch (const Disconnected&) {
+    lose();
+  }
+}
+
+void Connection::heard() {
+  failures_ = 0;
+  pinged_ = false;
+  give_up_ = client_.patience();
+  quiet_until_ = probe_ == Probe::ping ? Deadline(kPingAfter) : give_up_;
+}
+
+void Connection::check() {
+  if (connected() && quiet_until_.passed()) {
+    if (probe_ == Probe::ping && !std::exchange(pinged_, true)) {
+      quiet_until_ = std::min<std::chrono::milliseconds>(kPongWithin, client_.patience());
+      send(Message(Type::ping));
+    } else {
+      lose();
+    }
+  }
+  if (sandbox_.interrupted()) {
+    channel_.reset();
+    socket_.reset();
+    failures_ = 0;
+    next_attempt_ = 0s;
+    give_up_ = client_.patience();
+  }
+  if (failures_ < kLeastFailures || !give_up_.passed()) return;
+  if (sandbox_.reachable() && !sandbox_.busy()) {
+    throw Error(Exit::failed, {}, "the guest's agent does not answer",
+                cat("see `space logs ", client_.record().title(), '`'));
+  }
+  give_up_ = client_.patience();
+}
+
+void Connection::lose() {
+  channel_.reset();
+  socket_.reset();
+  ++failures_;
+  next_attempt_ = std::min<std::chrono::milliseconds>(5ms * failures_ * failures_, 1s);
+  sandbox_.doubt();
+}
+
+void Connection::send(Message message) {
+  if (!connected()) return;
+  channel_->queue(std::move(message));
+  try {
+    channel_->flush();
+  } catch (const Disconnected&) {
+    // The agent's last words may be waiting to be read, and the read will find the end too.
+  }
+}
+
+void Connection::wait_one_turn() {
+  PollSet set;
+  watch(set, nullptr);
+  set.run();
+  check();
+}
+
+void Connection::converse(const std::function<void()>& conversation) {
+  for (int attempt = 1;; ++attempt) {
+    while (!connect()) wait_one_turn();
+    try {
+      return conversation();
+    } catch (const Disconnected&) {
+      if (attempt == kMostConversations) throw;
+    }
+  }
+}
+
+Message Connection::receive() {
+  for (; connected(); wait_one_turn()) {
+    while (std::optional<Message> message = channel_->next()) {
+      heard();
+      if (message->type() != Type::pong) return std::move(*message);
+    }
+  }
+  throw Disconnected();
+}
+
+std::optional<Message> Connection::send_all(Message message) {
+  for (send(std::move(message)); connected(); wait_one_turn()) {
+    if (std::optional<Message> answer = channel_->next()) return answer;
+    if (channel_->unsent() > 0) continue;
+    quiet_until_ = client_.patience();
+    return std::nullopt;
+  }
+  throw Disconnected();
+}
+
+void Connection::relay_to(const Fd& tcp) {
+  relay(tcp, *channel_, [this](PollSet& set) {
+    if (sandbox_.interrupted()) throw Disconnected();
+    sandbox_.watch(set);
+  });
+}
+
+}  // namespace space

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "client/sandbox_watch.h"
+#include "protocol/channel.h"
+
+namespace space {
+
+// The way to a sandbox's agent, which notices when it has been cut and can be made again. It waits for as
+// long as the sandbox is asleep and never wakes it. It gives up when a running VM has not answered for the
+// client's patience.
+class Connection {
+ public:
+  // A connection that a worker has taken over answers no ping, so there only a long silence shows a fault.
+  enum class Probe { ping, silence };
+
+  Connection(const Client& client, Probe probe);
+
+  // For an event loop. Each turn: connect(), watch(), run the set, check().
+  // One attempt, if one is due. Returns whether there is a new connection, on which all must be said again.
+  bool connect();
+  void watch(PollSet& set, const std::function<void(const Message&)>& on_message);
+  void check();
+  // Does nothing while there is no connection.
+  void send(Message message);
+  bool connected() const { return channel_.has_value(); }
+  std::size_t unsent() const { return connected() ? channel_->unsent() : 0; }
+  const SandboxWatch& sandbox() const { return sandbox_; }
+
+  // For sequential code. Runs `conversation` on a new connection, and again from its start if that is cut.
+  void converse(const std::function<void()>& conversation);
+  // Inside a conversation; these throw Disconnected. send_all returns early if a message has come.
+  Message receive();
+  std::optional<Message> send_all(Message message);
+
+  // Hands a connection that is open over to relay().
+  void relay_to(const Fd& tcp);
+
+ private:
+  void exchange();
+  void heard();
+  void lose();
+  void wait_one_turn();
+
+  const Client& client_;
+  Probe probe_;
+  SandboxWatch sandbox_;
+  Fd socket_;
+  std::optional<Channel> channel_;
+
+  Deadline quiet_until_ = Deadline::never();
+  bool pinged_ = false;
+  int failures_ = 0;  // since the agent was last heard
+  Deadline next_attempt_ = 0s;
+  Deadline give_up_;
+};
+
+}  // namespace space

@@ -1,0 +1,87 @@
+#include "client/sandbox_watch.h"
+
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "common/text.h"
+#include "sandbox/sandbox.h"
+
+namespace space {
+namespace {
+
+// Closing an inotify descriptor waits for a grace period, which takes longer than a short command does. So
+// there is none at first. It is also how often we look if the host has no inotify instance left to give.
+constexpr auto kUnwatched = 250ms;
+
+std::string fingerprint(const Record& record) {
+  const Vm vm = record.vm.value_or(Vm{});
+  return cat(record.generation, ' ', name_of(record.state), ' ', vm.process.pid, ' ',
+             vm.frozen ? "frozen " : "", vm.latest);
+}
+
+bool has_ended(const Record& record) {
+  return record.state == State::stopped || record.state == State::failed;
+}
+
+Fd open_vmm(const Record& record) { return record.vm ? record.vm->process.open() : Fd(); }
+
+}  // namespace
+
+SandboxWatch::SandboxWatch(const Client& client)
+    : client_(client), record_(client.record()), vmm_(open_vmm(record_)), next_look_(kUnwatched) {}
+
+void SandboxWatch::watch(PollSet& set) {
+  set.wake_by(stale_ ? 0s : next_look_);
+  set.add(vmm_.get(), POLLIN, [this] { stale_ = true; });
+  set.add(notices_.get(), POLLIN, [this] {
+    std::array<char, 4096> events;
+    stale_ |= read(notices_.get(), events.data(), events.size()) > 0;
+  });
+}
+
+void SandboxWatch::start_notices() {
+  notices_ = Fd(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
+  const std::string directory = client_.root().sandbox_dir(record_.id);
+  if (inotify_add_watch(notices_.get(), directory.c_str(), IN_MOVED_TO | IN_DELETE | IN_MOVE_SELF) < 0)
+    notices_.reset();
+  next_look_ = notices_ ? Deadline::never() : kUnwatched;
+  stale_ = true;
+}
+
+Record SandboxWatch::current_record() const {
+  std::optional<Record> record = read_record(client_.root(), record_.id);
+  // A step may have ended the VMM on purpose, and not have recorded that yet.
+  if (record && has_ended(*record)) {
+    try {
+      record = Sandbox::lock(client_.root(), record_.id).record();
+    } catch (const Error& error) {
+      if (error.code() != Exit::not_found) throw;
+      record.reset();
+    }
+  }
+  if (!record) throw Error(Exit::not_found, {}, "the sandbox was removed");
+  return std::move(*record);
+}
+
+bool SandboxWatch::interrupted() {
+  if (next_look_.passed()) start_notices();
+  if (!std::exchange(stale_, false)) return false;
+  const std::string before = fingerprint(record_);
+  record_ = current_record();
+  vmm_ = open_vmm(record_);
+  if (has_ended(record_)) {
+    throw Error(Exit::conflict, {}, record_.reason.empty() ? "the sandbox was stopped" : record_.reason,
+                record_.state == State::failed ? cat("see `space logs ", record_.title(), '`') : "");
+  }
+  if (record_.timeline != client_.record().timeline)
+    throw Error(Exit::conflict, {}, "the sandbox was rolled back or restarted");
+  // The VMM may have died since the record was read, and then no event would tell.
+  stale_ = !asleep() && !vmm_;
+  return fingerprint(record_) != before;
+}
+
+bool SandboxWatch::busy() const { return !Sandbox::try_lock(client_.root(), record_.id); }
+
+}  // namespace space

@@ -1,0 +1,50 @@
+#include "client/selection.h"
+
+#include <unistd.h>
+
+#include "common/report.h"
+#include "common/text.h"
+#include "sandbox/descriptor.h"
+
+namespace space {
+namespace {
+
+int act_on(const Root& root, const std::string& id, const std::function<int(const Client&)>& action) {
+  const Client client(root, id);
+  try {
+    return action(client);
+  } catch (const Error& error) {
+    if (error.system_error() == EPIPE) throw;  // run_tool keeps quiet about that
+    throw client.blame(error);
+  }
+}
+
+}  // namespace
+
+std::optional<int> for_each_sandbox(const std::optional<std::string>& name, std::optional<int> failure_code,
+                                    const std::function<int(const Client&)>& action) {
+  const Root root = Root::open();
+  if (!selects_by_descriptor(name)) return act_on(root, find_sandbox(root, *name), action);
+  if (isatty(STDIN_FILENO) != 0) {
+    throw Error(Exit::usage, {}, "name a sandbox, or pipe its descriptor in",
+                cat("see ", tool_name(), " --help"));
+  }
+  std::optional<int> first;
+  DescriptorSplitter splitter;
+  while (const std::optional<Json> descriptor = read_descriptor(STDIN_FILENO, splitter)) {
+    int code = 0;
+    try {
+      // The step that failed has said why.
+      const std::optional<int> failure = failure_of(*descriptor);
+      code = failure ? failure_code.value_or(*failure) : act_on(root, selected_id(root, *descriptor), action);
+    } catch (const Error& error) {
+      if (error.system_error() == EPIPE) throw;
+      report(error.what());
+      code = failure_code.value_or(static_cast<int>(error.code()));
+    }
+    if (first.value_or(0) == 0) first = code;
+  }
+  return first;
+}
+
+}  // namespace space

@@ -1,0 +1,100 @@
+// space-exec: run a command in a sandbox, or attach to one. See space-exec(1).
+#include "client/outcome.h"
+#include "client/selection.h"
+#include "common/file.h"
+#include "common/report.h"
+#include "common/text.h"
+#include "common/tool.h"
+#include "space-exec/session.h"
+
+namespace space::exec {
+namespace {
+
+// --result: one line for each sandbox. It is opened first, so that a bad path costs no command its result.
+class ResultFile {
+ public:
+  explicit ResultFile(const std::optional<std::string>& path)
+      : file_(path ? open_file(*path, O_WRONLY | O_CREAT | O_TRUNC, 0644) : Fd()) {}
+
+  void add(const Json& result) {
+    written_ = true;
+    if (file_) write_all(file_.get(), result.dump() + '\n');
+  }
+  bool empty() const { return !written_; }
+
+ private:
+  Fd file_;
+  bool written_ = false;
+};
+
+Json failure(Json result, std::string_view reason, int exit_code, std::string_view message) {
+  return result.set("exit_code", exit_code).set("reason", reason).set("message", message);
+}
+
+Json result_of(const Client& client, const Session& session) {
+  Json result = Json::object({{"v", 1}, {"sandbox", client.record().title()}});
+  if (session.process()) result.set("process", *session.process());
+  return result.set("stdout_offset", session.output().delivered()[kStdout])
+      .set("stderr_offset", session.output().delivered()[kStderr])
+      .set("lost_bytes", session.output().lost_bytes());
+}
+
+int conclude(const Client& client, const Session& session, const std::optional<Outcome>& outcome,
+             ResultFile& results) {
+  Json result = result_of(client, session);
+  if (!outcome) {
+    results.add(result.set("exit_code", 0).set("reason", "detached"));
+    print_line(cat(*session.process()));
+    return 0;
+  }
+  results.add(add_outcome(result, *outcome));
+  if (const std::string reason = explain(*outcome); !reason.empty())
+    report(cat(client.record().title(), ": ", reason));
+  return exit_code_of(*outcome);
+}
+
+int run_session(const Client& client, const Options& options, const SignalFd& signals, ResultFile& results) {
+  Session session(client, options, signals);
+  try {
+    return conclude(client, session, session.run(), results);
+  } catch (const Abandoned& abandoned) {
+    const int code = kExitSignalBase + abandoned.signal();
+    results.add(failure(result_of(client, session), "abandoned", code, abandoned.what()));
+    if (*abandoned.what() != '\0') report(client.blame(abandoned).what());
+    return code;
+  } catch (const Error& error) {
+    results.add(failure(result_of(client, session), "toolkit", kExitToolkit, error.what()));
+    throw;
+  }
+}
+
+int tool_main(const Options& options) {
+  ResultFile results(options.result_file);
+  // Until a session needs them, signals end us as they would any tool. With --grace none may be missed.
+  std::optional<SignalFd> signals;
+  if (options.grace) signals.emplace(signals_for(options));
+  try {
+    const std::optional<int> code =
+        for_each_sandbox(options.sandbox, kExitToolkit, [&](const Client& client) {
+          if (!signals) signals.emplace(signals_for(options));
+          return run_session(client, options, *signals, results);
+        });
+    if (!code) throw Error(Exit::usage, {}, "no sandbox was named, and stdin held no descriptor");
+    if (results.empty())
+      results.add(failure(Json::object({{"v", 1}}), "toolkit", *code, "no sandbox could be used"));
+    return *code;
+  } catch (const Error& error) {
+    if (results.empty())
+      results.add(failure(Json::object({{"v", 1}}), "toolkit", kExitToolkit, error.what()));
+    throw;
+  }
+}
+
+}  // namespace
+}  // namespace space::exec
+
+int main(int argc, char** argv) {
+  using namespace space;
+  return run_tool([&] { return exec::tool_main(exec::parse_options(argc, argv)); },
+                  {.failure_code = kExitToolkit});
+}

@@ -1,0 +1,94 @@
+// What a signal to space-exec does to its command.
+#include <csignal>
+
+#include "common/random.h"
+#include "common/text.h"
+#include "space-exec/session.h"
+
+namespace space::exec {
+namespace {
+
+// After the grace's KILL, or a hang-up: how long we stay for the result.
+constexpr auto kLastWait = 10s;
+
+bool is_ignored(int number) {
+  struct sigaction action{};
+  return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+bool asks_to_stop(int number) {
+  return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+}
+
+}  // namespace
+
+std::vector<int> signals_for(const Options& options) {
+  std::vector<int> signals{SIGWINCH, SIGCONT};
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}) {
+    // nohup means it. But a script that runs us in the background, to pass signals on, cannot help INT.
+    if (!is_ignored(number) || (number == SIGINT && options.grace)) signals.push_back(number);
+  }
+  return signals;
+}
+
+void Session::on_signal(int number) {
+  if (number == SIGCONT && raw_) raw_->reassert();
+  if (number == SIGCONT || number == SIGWINCH) {
+    Message resize(Type::resize);
+    const bool ours = interactive_ || !options_.process;
+    if (attached_ && has_terminal_ && ours) connection_.send(add_window(resize, window_size()));
+    return;
+  }
+  const bool only_watching = options_.process && !options_.grace;
+  if (!asks_to_stop(number)) return only_watching ? void() : forward(number, false);
+  if (only_watching || !requested_ || outcome_) throw Abandoned(number, {});
+  if (connection_.sandbox().asleep())
+    abandon(number, cat("is ", name_of(connection_.sandbox().record().state)));
+  if (stop_signal_ != 0) return;
+  if (!attached_ && !pending_signals_.empty()) abandon(number, "does not answer");
+
+  forward(number, false);
+  if (options_.grace && number != SIGQUIT) {
+    stop_signal_ = number;
+    kill_at_ = *options_.grace;
+  } else if (interactive_ && (number == SIGTERM || number == SIGHUP)) {
+    // An interactive shell ignores TERM, but not the loss of its terminal.
+    stop_signal_ = number;
+    hang_up_ = true;
+    leave_at_ = kLastWait;
+  }
+}
+
+void Session::forward(int number, bool descendants) {
+  pending_signals_.push_back({random_id(), number, descendants});
+  if (attached_) send_signal(pending_signals_.back());
+}
+
+void Session::send_signal(const PendingSignal& signal) {
+  connection_.send(Message(Type::signal)
+                       .add(Field::process, *process_)
+                       .add(Field::token, signal.token)
+                       .add(Field::signal, signal.number)
+                       .add(Field::descendants, signal.descendants));
+}
+
+void Session::enforce_grace() {
+  if (leave_at_.passed()) {
+    if (outcome_) throw Abandoned(stop_signal_, "the last of the output was not taken");
+    abandon(stop_signal_, "has not ended the command");
+  }
+  if (!kill_at_.passed()) return;
+  kill_at_ = Deadline::never();
+  leave_at_ = kLastWait;
+  if (!outcome_) forward(SIGKILL, true);
+}
+
+void Session::abandon(int signal, std::string_view why) const {
+  const std::string& name = client_.record().title();
+  if (!process_) throw Abandoned(signal, cat("the sandbox ", why));
+  const Offsets& at = output_.delivered();
+  throw Abandoned(signal, cat("the sandbox ", why, "; process ", *process_, " is left in it"),
+                  cat("space attach ", name, ' ', *process_, " --offset ", at[kStdout], ',', at[kStderr]));
+}
+
+}  // namespace space::exec

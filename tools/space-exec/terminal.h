@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/types.h>
+#include <termios.h>
+
+#include "common/fd.h"
+#include "protocol/command.h"
+
+namespace space::exec {
+
+// Whether stdin is a terminal that we may read without being stopped for it.
+bool at_keyboard();
+// Of whichever standard descriptor is a terminal; 24 by 80 if none is.
+WindowSize window_size();
+
+// Holds stdin's terminal in raw mode, so that Ctrl-C, Ctrl-Z and echo are the business of the guest's.
+class RawTerminal {
+ public:
+  RawTerminal();
+  RawTerminal(const RawTerminal&) = delete;
+  RawTerminal& operator=(const RawTerminal&) = delete;
+  ~RawTerminal();
+
+  // After we were stopped: the shell has had the terminal meanwhile.
+  void reassert() const;
+
+ private:
+  [[noreturn]] void guard(const Fd& lifeline) const;
+
+  termios original_{};
+  termios raw_{};
+  // No destructor runs on SIGKILL, so a child waits for this pipe to end and restores the terminal then.
+  Fd lifeline_;
+  pid_t guard_ = 0;
+};
+
+}  // namespace space::exec

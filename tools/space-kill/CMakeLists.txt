@@ -1,0 +1,1 @@
+space_tool(space-kill LIBS client)

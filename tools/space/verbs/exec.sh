@@ -1,0 +1,2 @@
+# Run a command in a sandbox.
+exec space-exec "$@"

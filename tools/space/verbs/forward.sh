@@ -1,0 +1,2 @@
+# Forward ports of the host into a sandbox.
+exec space-forward "$@"

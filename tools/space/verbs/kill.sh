@@ -1,0 +1,2 @@
+# Signal a command in a sandbox.
+exec space-kill "$@"

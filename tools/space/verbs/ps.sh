@@ -1,0 +1,2 @@
+# List the commands that were started in a sandbox.
+exec space-ps "$@"
