@@ -96,7 +96,8 @@ struct Audit {
   std::vector<AuditRecord> records;
 };
 
-// Answers each PolicyChanged: from now on no byte passes under an older verdict.
+// Answers each PolicyChanged: from now on no byte passes under an older verdict, and every audit record
+// from before has been sent.
 struct PolicyApplied {};
 
 using ToMonitor = std::variant<Ready, Resolve, Admit, Connect, FetchSecret, Audit, PolicyApplied>;

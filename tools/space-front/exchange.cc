@@ -14,21 +14,6 @@ namespace {
 
 std::string path_of(std::string_view target) { return origin_form(target.substr(0, target.find('?'))); }
 
-std::string reason_phrase(std::uint16_t status) {
-  switch (status) {
-    case 400:
-      return "Bad Request";
-    case 403:
-      return "Forbidden";
-    case 431:
-      return "Request Header Fields Too Large";
-    case 502:
-      return "Bad Gateway";
-    default:
-      return "Service Unavailable";
-  }
-}
-
 std::string explanation(const Refusal& why) {
   if (why.rule.empty()) return cat("space-gateway: failed: ", why.reason, '\n');
   return cat("space-gateway: refused (", why.rule, "): ", why.reason, '\n');
@@ -199,7 +184,6 @@ void Exchange::refuse(Refusal why) {
     const std::string text = explanation(why);
     record_.status = why.status;
     heads_.push_back({.status = why.status,
-                      .reason = reason_phrase(why.status),
                       .headers = {{"Content-Type", "text/plain; charset=utf-8"},
                                   {"X-Space-Gateway", why.rule.empty() ? "failed" : "refused"}},
                       .content_length = text.size()});

@@ -4,7 +4,6 @@
 #include "space-front/http1_parser.h"
 
 #include <boost/beast/http/basic_parser.hpp>
-#include <functional>
 
 #include "common/text.h"
 #include "space-front/stated_limits.h"
@@ -128,11 +127,15 @@ class BeastReader final : public Http1Parser::Reader, private http::basic_parser
     // Beast's own limit starts afresh with each piece of input.
     field_bytes_ += name.size() + value.size();
     if (field_bytes_ > kMaxHeadBytes || fields.size() > kMaxHeadFields) error = oversized_head();
-    // Beast joins the lines of a folded value in a buffer of its own, which is the only sign of one.
-    const bool is_folded = !value.empty() && (std::less()(value.data(), input_.data()) ||
-                                              std::less()(input_.data() + input_.size(), value.data()));
-    if (kIsRequest && is_folded) error = malformed("a header is folded over several lines");
+    if (kIsRequest && is_folded(name)) error = malformed("a header is folded over several lines");
     if (error) failure = http::error::bad_field;
+  }
+
+  // Beast unfolds silently. `name` points into the input, which reaches at least to the next line's start.
+  bool is_folded(Text name) const {
+    const std::string_view field = input_.substr(static_cast<std::size_t>(name.data() - input_.data()));
+    const char next = field.at(field.find('\n') + 1);
+    return next == ' ' || next == '\t';
   }
 
   void on_header_impl(error_code& failure) override {
@@ -162,6 +165,11 @@ class BeastReader final : public Http1Parser::Reader, private http::basic_parser
 };
 
 }  // namespace
+
+std::string_view usual_reason(std::uint16_t status) {
+  const Text reason = http::obsolete_reason(http::int_to_status(status));
+  return {reason.data(), reason.size()};
+}
 
 Http1Parser::Http1Parser(Expect expect) {
   if (expect == Expect::request) {

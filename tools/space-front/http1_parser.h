@@ -19,6 +19,9 @@ struct Http1Head {
   bool keeps_alive = false;
 };
 
+// "Not Found" for 404, from Beast's table.
+std::string_view usual_reason(std::uint16_t status);
+
 // Reads one HTTP/1 message as it arrives: Beast's parser, and on top of it a refusal of every framing that
 // another parser could read differently.
 class Http1Parser {

@@ -3,6 +3,8 @@
 #include <array>
 #include <charconv>
 
+#include "space-front/http1_parser.h"
+
 namespace space::front {
 namespace {
 
@@ -40,7 +42,9 @@ void write_request_head(Buffer& out, const Request& request, Framing framing) {
 
 void write_response_head(Buffer& out, const Response& response, Framing framing,
                          std::string_view connection) {
-  write(out, {"HTTP/1.1 ", std::to_string(response.status), " ", response.reason, "\r\n"});
+  // HTTP/2 has no reason phrase, and some clients miss the status without one.
+  const std::string_view reason = response.reason.empty() ? usual_reason(response.status) : response.reason;
+  write(out, {"HTTP/1.1 ", std::to_string(response.status), " ", reason, "\r\n"});
   write_fields(out, response.headers);
   if (response.status == 101) {
     out.append(kUpgrade);

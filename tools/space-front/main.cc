@@ -8,6 +8,7 @@
 // the protocol on either side. gateway/launch.h says how this program is started.
 #include <malloc.h>
 
+#include <csignal>
 #include <limits>
 
 #include "common/text.h"
@@ -40,6 +41,8 @@ void keep_freed_memory() {
 }
 
 int serve(uid_t uid) {
+  // The monitor gets the same signal and hangs up, which leaves time for the last audit records.
+  std::signal(SIGTERM, SIG_IGN);
   keep_freed_memory();
   EventLoop loop;
   MonitorLink monitor(loop, gateway::kFrontMonitorFd);

@@ -80,6 +80,7 @@ void MonitorLink::handle(gateway::ToFront& message) {
       forget_verdicts();
     } else if constexpr (std::is_same_v<Message, gateway::PolicyChanged>) {
       forget_verdicts();
+      close_audit_batch();
       tell(gateway::PolicyApplied{});
     } else if constexpr (std::is_same_v<Message, gateway::SecretsChanged>) {
       ++secrets_epoch_;
