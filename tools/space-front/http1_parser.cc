@@ -4,6 +4,7 @@
 #include "space-front/http1_parser.h"
 
 #include <boost/beast/http/basic_parser.hpp>
+#include <boost/beast/http/status.hpp>
 
 #include "common/text.h"
 #include "space-front/stated_limits.h"
