@@ -62,7 +62,7 @@ void check_settings(const LocalSettings& settings, const Policy& policy) {
   settings.open_trust_store();
 }
 
-void store_policy(const GatewayFiles& files, Record& record, const Policy& policy) {
+void store_policy(const GatewayFiles& files, Record& record, const Policy& policy, Durability survives) {
   record.gateway_env.clear();
   for (const CredentialRule& rule : policy.credentials) {
     if (!rule.env.empty()) record.gateway_env[rule.env] = placeholder_for(rule.env);
@@ -71,7 +71,7 @@ void store_policy(const GatewayFiles& files, Record& record, const Policy& polic
   const auto stored = read_if_exists(files.policy());
   if (stored ? *stored == text : policy == Policy{}) return;
   make_directories(files.directory());
-  replace_file(files.policy(), text);
+  replace_file(files.policy(), text, survives);
   for (std::size_t index = 0; index < policy.credentials.size(); ++index) {
     const std::string why = obstacle(files, policy, policy.credentials[index]);
     if (!why.empty()) warn(cat(record.title(), ": credentials[", index, "]: ", why));

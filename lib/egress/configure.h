@@ -25,6 +25,6 @@ void check_settings(const LocalSettings& settings, const Policy& policy);
 
 // Writes the policy if it differs, sets the record's placeholders, and warns of rules that cannot work yet.
 // The caller holds the sandbox's lock, and tells the monitor.
-void store_policy(const GatewayFiles& files, Record& record, const Policy& policy);
+void store_policy(const GatewayFiles& files, Record& record, const Policy& policy, Durability survives);
 
 }  // namespace space

@@ -38,6 +38,9 @@ class GatewayFiles {
   // The file behind CredentialRule::secret: a stored secret's, or on the tmpfs that of a --secret value.
   std::string secret(std::string_view reference) const;
 
+  // Makes the configuration and the CA durable, which space-gateway leaves undone when it first writes them.
+  void sync() const;
+
  private:
   Root root_;
   std::string id_;

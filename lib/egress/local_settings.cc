@@ -65,7 +65,7 @@ std::optional<LocalSettings> LocalSettings::load(const std::string& path) {
   return settings;
 }
 
-void LocalSettings::save(const std::string& path) const {
+void LocalSettings::save(const std::string& path, Durability survives) const {
   Json ports = Json::array();
   for (const std::uint16_t port : host_ports) ports.push(port);
   const Json json = Json::object({{"v", 1},
@@ -74,7 +74,7 @@ void LocalSettings::save(const std::string& path) const {
                                   {"trust_file", escape_bytes(trust_file)},
                                   {"trust_directories", escape_bytes(trust_directories)},
                                   {"host_ports", ports}});
-  replace_file(path, json.dump() + '\n');
+  replace_file(path, json.dump() + '\n', survives);
 }
 
 Fd LocalSettings::open_trust_store() const {

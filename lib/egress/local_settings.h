@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "common/fd.h"
+#include "common/file.h"
 #include "common/root.h"
 
 namespace space {
@@ -21,7 +21,7 @@ struct LocalSettings {
 
   static LocalSettings of_host(const Root& root);
   static std::optional<LocalSettings> load(const std::string& path);
-  void save(const std::string& path) const;
+  void save(const std::string& path, Durability survives) const;
 
   // The certificates, in PEM, against which origins are verified.
   Fd open_trust_store() const;

@@ -70,12 +70,18 @@ std::string_view text_of(BIO* memory) {
   return {data, static_cast<std::size_t>(size)};
 }
 
+// A power loss before the first sync can leave a file empty.
+bool has_content(const std::string& path) {
+  const auto status = status_of(path);
+  return status && status->st_size > 0;
+}
+
 }  // namespace
 
 bool ensure_authority(const GatewayFiles& files) {
   make_directories(parent_of(files.ca_key()));
   const Fd lock = lock_file(files.family_lock());
-  if (exists(files.ca_key()) && exists(files.ca_certificate())) return false;
+  if (has_content(files.ca_key()) && has_content(files.ca_certificate())) return false;
 
   const auto key = own(EVP_EC_gen("P-256"), EVP_PKEY_free);
   const auto certificate = own(X509_new(), X509_free);
@@ -86,10 +92,10 @@ bool ensure_authority(const GatewayFiles& files) {
   const std::string public_part(text_of(pem.get()));
   require(PEM_write_bio_PrivateKey(pem.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) == 1);
 
-  // The key comes last, so that a crash never leaves it beside another's certificate.
+  // The key comes last, so that a crash never leaves it beside another's certificate. The monitor syncs both.
   remove_file(files.ca_key());
-  replace_file(files.ca_certificate(), public_part, Durability::power_loss, 0644);
-  replace_file(files.ca_key(), text_of(pem.get()));
+  replace_file(files.ca_certificate(), public_part, Durability::crash, 0644);
+  replace_file(files.ca_key(), text_of(pem.get()), Durability::crash);
   return true;
 }
 

@@ -25,9 +25,11 @@ void configure(Record& record, const GatewayFiles& files, const Wishes& wishes) 
   wishes.store_secrets(files);
   require_passed_secrets(files, policy, record.title());
 
+  // A new sandbox has nothing to lose yet and a user who waits, so its monitor does the syncing afterwards.
+  const Durability survives = stored ? Durability::power_loss : Durability::crash;
   make_directories(files.directory());
-  if (settings != stored) settings.save(files.local_settings());
-  store_policy(files, record, policy);
+  if (settings != stored) settings.save(files.local_settings(), survives);
+  store_policy(files, record, policy, survives);
   // The monitor only renews this file's time.
   if (const std::string activity = files.root().activity_path(record.id); !exists(activity)) touch(activity);
 }
@@ -75,7 +77,8 @@ int up_all(const StepOptions& options, const Flags& flags) {
 }
 
 void down(Step& step) {
-  step.follow(Direction::down);
+  // A snapshot trusts this CA, and the monitor may not have come to sync it.
+  if (step.follow(Direction::down) == State::suspended) files_of(step.root(), step.record()).sync();
   release_gateway(step.sandbox());
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/error.h"
 #include "common/file.h"
+#include "common/report.h"
 #include "egress/control.h"
 
 namespace space {
@@ -15,6 +16,8 @@ using gateway::Traffic;
 
 // For the front's last audit records.
 constexpr auto kStopGrace = 1s;
+// Late enough to stay out of the way of the VM's launch.
+constexpr auto kSyncDelay = 1s;
 
 Flow flow_of(const Endpoint& endpoint) {
   return {.address = IpAddress::from_v4(endpoint.address),
@@ -159,6 +162,14 @@ void Monitor::note_traffic() {
   utimensat(AT_FDCWD, files_.root().activity_path(files_.id()).c_str(), nullptr, 0);
 }
 
+void Monitor::sync_files() const {
+  try {
+    files_.sync();
+  } catch (const Error& error) {
+    report(error.what());
+  }
+}
+
 // All that can fail comes first, so that a failure leaves the old policy in force.
 void Monitor::reload() {
   Judge fresh(files_);
@@ -175,6 +186,7 @@ void Monitor::reload() {
   judge_ = std::move(fresh);
   credentials_.load(judge_.policy());
   udp_.review();
+  sync_timer_ = loop_.after(kSyncDelay, [this] { sync_files(); });
 }
 
 void Monitor::serve_control(const std::string& request, const ControlServer::Confirm& confirm) {

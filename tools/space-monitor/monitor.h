@@ -34,6 +34,7 @@ class Monitor {
 
   void serve_control(const std::string& request, const ControlServer::Confirm& confirm);
   void reload();
+  void sync_files() const;
   Decision decide(const gateway::Endpoint& endpoint);
   bool may_get_credentials(const gateway::Endpoint& endpoint, const Decision& decision);
   Route route_to(const Flow& flow);
@@ -57,6 +58,7 @@ class Monitor {
 
   std::string trust_in_use_;
   std::deque<ControlServer::Confirm> awaiting_front_;
+  EventLoop::Handle sync_timer_;
   Deadline traffic_is_news_ = 0s;
 };
 

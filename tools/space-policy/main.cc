@@ -29,7 +29,7 @@ void set(const Root& root, const std::string& name, const std::string& path) {
   const GatewayFiles files = files_of(root, sandbox.record());
   if (const auto settings = LocalSettings::load(files.local_settings())) check_settings(*settings, policy);
   const StringMap placeholders = sandbox.record().gateway_env;
-  store_policy(files, sandbox.record(), policy);
+  store_policy(files, sandbox.record(), policy, Durability::power_loss);
   // Without a monitor nothing flows, and the next one reads the file.
   ask_monitor(files, kReload);
   sandbox.save();

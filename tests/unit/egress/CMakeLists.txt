@@ -1,0 +1,1 @@
+space_unit_test(unit-egress LIBS egress aws)
