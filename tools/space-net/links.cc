@@ -81,6 +81,8 @@ void set_namespace_sysctls() {
   for (const char* scope : {"all", "default"}) {
     write_kernel_file(cat("/proc/sys/net/ipv4/conf/", scope, "/arp_ignore"), "1");
   }
+  // It would hand packets of open connections to their sockets without a route, so without the rules.
+  write_kernel_file("/proc/sys/net/ipv4/ip_early_demux", "0");
   // A refusal that is held back would leave the guest waiting.
   write_kernel_file("/proc/sys/net/ipv4/icmp_ratemask", "0");
   if (exists("/proc/sys/net/ipv6")) write_kernel_file("/proc/sys/net/ipv6/conf/all/disable_ipv6", "1");

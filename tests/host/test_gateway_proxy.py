@@ -1,0 +1,64 @@
+"""A host that is itself behind HTTPS_PROXY. The proxy is a real tinyproxy."""
+
+import pytest
+
+from support.peer import Peer
+from support.world import HOST, ORIGIN, SPARE
+
+API = "api.example.test"
+PROXY = "http://me:secret@proxy.example.test:3128"
+
+
+@pytest.fixture(scope="module")
+def proxy_log(world):
+    """Only the proxy can resolve hidden.test."""
+    config, log, hosts = (world.directory / name for name in ("proxy.conf", "proxy.log", "proxy.hosts"))
+    config.write_text(f'Listen {SPARE}\nPort 3128\nBasicAuth me secret\nLogFile "{log}"\nLogLevel Connect\n')
+    hosts.write_text(f"{ORIGIN} {API} hidden.test\n")
+    script = f"mount --bind {hosts} /etc/hosts && exec tinyproxy -d -c {config}"
+    world.internet.start("unshare", "--mount", "sh", "-c", script, address=SPARE, port=3128)
+    world.set_dns(proxy=SPARE)
+    return log
+
+
+@pytest.fixture
+def behind(world, world_space, proxy_log):
+    return lambda *flags, **env: Peer(world, world_space.using(**{"HTTPS_PROXY": PROXY, **env}), *flags)
+
+
+def test_the_gateway_chains_through_it_and_the_policy_still_holds(behind, world, world_space, proxy_log):
+    guest = behind("--secret", f"KEY@{API}", KEY="proxied-key")
+    # As under cron: the sandbox keeps the proxy that it was made with.
+    world_space.shell(f"space-gateway down {guest.name} | space-gateway")
+    guest.curl("--fail", "-H", f"X-Api-Key: {guest.placeholders['KEY']}", f"https://{API}/chained")
+    (request,) = world.requests("/chained")
+    assert request["client"] != HOST and request["key"] == "proxied-key"
+    assert f"CONNECT {API}:443" in proxy_log.read_text()
+
+    assert "refused" in guest.curl("-H", "Host: denied.example.test", f"http://{API}").out
+    assert "refused" in guest.curl("--proxy", f"http://{SPARE}:3128", "http://denied.example.test").out
+    assert "denied.example.test" not in proxy_log.read_text()
+
+
+def test_a_name_that_only_the_proxy_can_resolve_works(behind):
+    guest = behind("--allow", "hidden.test", "--allow", "other.test")
+    assert guest.curl("http://hidden.test").out == "hello from hidden.test\n"
+    (address,) = guest.dig("hidden.test")[1]
+    assert "did not give" in guest.curl("--resolve", f"other.test:80:{address}", "http://other.test").out
+
+
+def test_no_proxy_goes_direct(behind, world):
+    behind("--allow", API, no_proxy="localhost,.example.test").curl("--fail", f"https://{API}/direct")
+    assert world.requests("/direct")[0]["client"] == HOST
+
+
+def test_a_proxys_refusal_reaches_the_guest_without_the_password(behind):
+    guest = behind("--allow", API, HTTPS_PROXY=PROXY.replace("secret", "wrong"))
+    body = guest.curl(f"https://{API}").out
+    assert "answered CONNECT with 40" in body and "wrong" not in body
+
+
+def test_a_kind_of_proxy_that_cannot_be_used_matters_only_with_egress(behind):
+    guest = behind(HTTPS_PROXY="socks5://me:secret@proxy.example.test")
+    error = guest.space.tool("space-gateway", guest.name, "--allow", API, code=5).err
+    assert "HTTPS_PROXY" in error and "secret" not in error

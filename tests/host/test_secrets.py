@@ -1,0 +1,231 @@
+"""space-secret, its sources, and the limits of a credential rule."""
+
+import hashlib
+import hmac
+import itertools
+import json
+import os
+import pty
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from support.peer import Peer
+from support.space import wait_until
+from support.world import SPARE
+
+API = "api.example.test"
+RULE = {"secret": "key", "host": API, "header": "X-Api-Key"}
+POLICY = {"allow": [API], "credentials": [RULE]}
+ARN = "arn:aws:secretsmanager:eu-west-1:123456789012:secret:billing-AbCdEf"
+_numbers = itertools.count()
+
+
+@pytest.fixture
+def store(world_space):
+    """Sets the secret "key"."""
+
+    def set_secret(*options, value="", **env):
+        world_space.using(**env)("secret", "set", "key", "--host", API, *options, input=value)
+
+    yield set_secret
+    world_space("secret", "rm", "key", code=None)
+
+
+def call(world, guest, *arguments):
+    """The key that the origin got; or the status and body of a request that never got there."""
+    target = f"/call-{next(_numbers)}"
+    body, status = guest.curl("-w", " %{http_code}", *arguments, f"https://{API}{target}").out.rsplit(" ", 1)
+    if status == "200":
+        return world.requests(target)[0]["key"]
+    assert target not in [request["target"] for request in world.requests()]
+    return f"{status} {body}"
+
+
+def test_a_value_is_used_rotated_and_withdrawn(store, peer, world):
+    store(value="\ufefffirst-value\r\n")
+    guest = peer(policy=POLICY)
+    assert call(world, guest) == "first-value"
+    store(value="second-value")
+    wait_until(lambda: call(world, guest) == "second-value", "the new value")
+    guest.space("secret", "rm", "key")
+    wait_until(lambda: "key is not set" in call(world, guest), "the request to fail")
+    assert guest.audit(credential="key", status=200)
+
+
+def test_a_policy_cannot_send_a_secret_to_another_host(store, peer, world, world_space):
+    world_space("secret", "set", "key", "--host", "https://Other.example.test/", input="value")
+    guest = peer()
+    assert f"may not go to {API}" in guest.set_policy(POLICY).err
+    assert f"may not go to {API}" in call(world, guest)
+
+
+def test_a_file_is_read_at_each_use(store, peer, world, tmp_path):
+    path = tmp_path / "token"
+    path.write_text("from-file-1\n")
+    store("--from-file", path)
+    guest = peer(policy=POLICY)
+    assert call(world, guest) == "from-file-1"
+    path.write_text("from-file-2\n")
+    wait_until(lambda: call(world, guest) == "from-file-2", "the new value")
+    path.unlink()
+    wait_until(lambda: "no usable value" in call(world, guest), "the request to fail")
+    assert str(path) in (guest.space.root / "sandboxes" / guest.id / "gateway.log").read_text()
+    assert str(path) not in call(world, guest)
+
+
+def test_a_commands_value_is_cached_for_its_time(store, peer, world, tmp_path):
+    command = f"echo >>{tmp_path}/runs; echo run-number-$(wc -l <{tmp_path}/runs)"
+    store("--from-command", command)
+    # max_uses makes the front ask the monitor every time.
+    guest = peer(policy={"allow": [API], "credentials": [{**RULE, "max_uses": 1000}]})
+    assert [call(world, guest) for _ in range(3)] == ["run-number-1"] * 3
+    store("--from-command", command, "--cache", "0")
+    assert [call(world, guest) for _ in range(2)] == ["run-number-2", "run-number-3"]
+    store("--from-command", "echo partial; exit 3")
+    assert "no usable value" in call(world, guest)
+    store("--from-command", "sleep 600 & echo left-a-child")
+    assert call(world, guest) == "left-a-child"
+
+
+class SecretsManager(BaseHTTPRequestHandler):
+    """GetSecretValue, with the signature checked as AWS documents it."""
+
+    def signature(self, body, scope, names):
+        def sign(key, text):
+            return hmac.digest(key, text.encode(), "sha256")
+
+        headers = "".join(f"{name}:{self.headers[name]}\n" for name in names.split(";"))
+        request = "\n".join(["POST", "/", "", headers, names, hashlib.sha256(body).hexdigest()])
+        key = b"AWS4aws/secret+key"
+        for part in scope.split("/"):
+            key = sign(key, part)
+        digest = hashlib.sha256(request.encode()).hexdigest()
+        return sign(key, "\n".join(["AWS4-HMAC-SHA256", self.headers["X-Amz-Date"], scope, digest])).hex()
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        fields = dict(
+            part.strip().split("=") for part in self.headers["Authorization"].split(" ", 1)[1].split(",")
+        )
+        scope = fields["Credential"].removeprefix("AKID/")
+        good = (
+            fields["Signature"] == self.signature(body, scope, fields["SignedHeaders"])
+            and scope.endswith("/eu-west-1/secretsmanager/aws4_request")
+            and self.headers["X-Amz-Target"] == "secretsmanager.GetSecretValue"
+            and self.headers["X-Amz-Security-Token"] == "session"
+            and json.loads(body) == {"SecretId": ARN}
+        )
+        reply = {"SecretString": '{"token": "from-aws"}'} if good else {"__type": "InvalidSignatureException"}
+        self.send_response(200 if good else 400)
+        self.end_headers()
+        self.wfile.write(json.dumps(reply).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def test_a_value_comes_from_secrets_manager(store, peer, world):
+    with world.internet.entered():
+        server = HTTPServer((SPARE, 0), SecretsManager, bind_and_activate=False)
+    server.socket.bind((SPARE, 0))
+    server.server_activate()
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    account = {
+        "AWS_ENDPOINT_URL_SECRETS_MANAGER": f"http://{SPARE}:{server.socket.getsockname()[1]}",
+        "AWS_ACCESS_KEY_ID": "AKID",
+        "AWS_SECRET_ACCESS_KEY": "aws/secret+key",
+        "AWS_SESSION_TOKEN": "session",
+    }
+    try:
+        store("--from-aws", ARN, "--json-key", "token", **account)
+        guest = peer(policy=POLICY)
+        assert call(world, guest) == "from-aws"
+        store("--from-aws", ARN, **{**account, "AWS_SECRET_ACCESS_KEY": "wrong"})
+        wait_until(lambda: "no usable value" in call(world, guest), "the request to fail")
+        assert (
+            "InvalidSignatureException"
+            in (guest.space.root / "sandboxes" / guest.id / "gateway.log").read_text()
+        )
+    finally:
+        server.shutdown()
+        server.server_close()
+
+
+def test_uses_are_never_given_back(store, peer, world):
+    policy = {"allow": [API], "credentials": [{**RULE, "max_uses": 2}]}
+    guest = peer(policy=policy)
+    assert "is not set" in call(world, guest)
+    store(value="limited")
+    assert call(world, guest) == "limited"
+    guest.set_policy({})
+    guest.set_policy(policy)
+    guest.space.shell(f"space-gateway down {guest.name} | space-gateway")
+    assert call(world, guest) == "limited"
+    assert call(world, guest).startswith("403") and "max_uses of 2" in call(world, guest)
+
+
+def test_a_rule_expires(store, peer, world):
+    store(value="short-lived")
+    guest = peer(policy={"allow": [API], "credentials": [{**RULE, "expires": "1h"}]})
+    assert call(world, guest) == "short-lived"
+    guest.set_policy({"allow": [API], "credentials": [{**RULE, "expires": "1s"}]})
+    wait_until(lambda: "expired at" in call(world, guest), "the rule to expire")
+
+
+def test_a_passed_value_that_is_gone_is_asked_for_again(world, world_space):
+    guest = Peer(world, world_space.using(TOKEN="passed-1"), "--secret", f"TOKEN@{API}")
+    header = ["-H", f"X-Api-Key: {guest.placeholders['TOKEN']}"]
+    assert call(world, guest, *header) == "passed-1"
+    policy = world_space("policy", "show", guest.name).out
+    world_space.tool("space-gateway", "down", guest.name)
+    shutil.rmtree(world_space.root / "run/families" / guest.id)  # as a reboot does
+
+    error = world_space.tool("space-gateway", guest.name, code=2).err
+    assert f"sudo --preserve-env=TOKEN space wake {guest.name} --secret TOKEN@{API}" in error
+    world_space.using(TOKEN="passed-2").tool("space-gateway", guest.name, "--secret", f"TOKEN@{API}")
+    assert call(world, guest, *header) == "passed-2"
+    assert world_space("policy", "show", guest.name).out == policy
+
+
+def test_ls_shows_no_value_and_the_file_is_roots_alone(store, world_space):
+    store(value="never-shown")
+    assert "never-shown" not in world_space("secret", "ls").out
+    (listed,) = [
+        secret for secret in world_space("secret", "ls", "--json").descriptors if secret["name"] == "key"
+    ]
+    assert (listed["hosts"], listed["source"]) == ([API], "value")
+    assert (world_space.root / "secrets/key.secret").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_terminal_is_asked_for_the_value_and_does_not_show_it(store, world_space):
+    ours, theirs = pty.openpty()
+    tool = world_space.popen("space", "secret", "set", "key", "--host", API, stdin=theirs, stderr=theirs)
+    assert os.read(ours, 99) == b"Value of key: "
+    os.write(ours, b"typed-value\n")
+    assert tool.wait() == 0 and os.read(ours, 99) == b"\r\n"
+    assert (world_space.root / "secrets/key.secret").read_text().endswith("\ntyped-value")
+    for fd in (ours, theirs):
+        os.close(fd)
+
+
+def test_bad_input_names_the_cause_and_keeps_the_old_value(store, world_space):
+    store(value="kept")
+    host = ["--host", API]
+    for arguments, value, code, cause in [
+        (["set", "key"], "hunter2", 2, "--host"),
+        (["set", "../key", *host], "hunter2", 2, "name"),
+        (["set", "key", *host], "", 2, "empty"),
+        (["set", "key", *host], "hunter2\nmore\n", 2, "several lines"),
+        (["set", "key", *host], "hunter2".encode("utf-16"), 2, "UTF-16"),
+        (["set", "key", "--host", "10.0.0.1"], "hunter2", 2, "not a host name"),
+        (["set", "key", *host, "--from-file", "/no/such"], "", 2, "No such file"),
+        (["set", "key", *host, "--from-file", "a", "--from-command", "b"], "", 2, "only one"),
+        (["set", "key", *host, "--from-aws", "arn:aws:s3:::bucket"], "", 2, "secretsmanager"),
+        (["rm", "absent"], "", 3, "no such secret"),
+    ]:
+        error = world_space("secret", *arguments, input=value, code=code).err
+        assert cause in error and "hunter2" not in error and error.count("\n") == 1
+    assert (world_space.root / "secrets/key.secret").read_text().endswith("\nkept")
