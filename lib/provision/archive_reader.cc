@@ -13,6 +13,7 @@
 namespace space {
 namespace {
 
+constexpr std::size_t kBufferBytes = 256 * kKiB;
 constexpr std::size_t kContentLimit = kGiB;
 
 constexpr int kExtractFlags = ARCHIVE_EXTRACT_OWNER | ARCHIVE_EXTRACT_PERM | ARCHIVE_EXTRACT_TIME |
@@ -51,6 +52,17 @@ void ArchiveReader::require(long status) const {
   if (status < 0 && status != ARCHIVE_WARN) throw Error(Exit::usage, name_, complaint(archive_.get()));
 }
 
+void ArchiveReader::open(const std::string& path) {
+  file_ = open_file(path, O_RDONLY);
+  require(archive_read_open_fd(archive_.get(), file_.get(), kBufferBytes));
+}
+
+std::size_t ArchiveReader::read(std::string& buffer) {
+  const la_ssize_t length = archive_read_data(archive_.get(), buffer.data(), buffer.size());
+  if (length < 0) throw Error(Exit::usage, name_, complaint(archive_.get()));
+  return length;
+}
+
 ArchiveReader ArchiveReader::of_bytes(std::string_view bytes, std::string name) {
   ArchiveReader reader(std::move(name));
   reader.accept_archives();
@@ -61,8 +73,7 @@ ArchiveReader ArchiveReader::of_bytes(std::string_view bytes, std::string name) 
 ArchiveReader ArchiveReader::of_file(const std::string& path, std::string name) {
   ArchiveReader reader(std::move(name));
   reader.accept_archives();
-  reader.file_ = open_file(path, O_RDONLY);
-  reader.require(archive_read_open_fd(reader.archive_.get(), reader.file_.get(), 256 * kKiB));
+  reader.open(path);
   return reader;
 }
 
@@ -71,6 +82,18 @@ std::string ArchiveReader::decompress(std::string_view bytes, std::string name) 
   archive_read_support_format_raw(reader.archive_.get());
   reader.require(archive_read_open_memory(reader.archive_.get(), bytes.data(), bytes.size()));
   return reader.next() ? reader.content() : "";
+}
+
+bool ArchiveReader::decompress_file(const std::string& path, std::string name,
+                                    const std::string& destination) {
+  ArchiveReader reader(std::move(name));
+  archive_read_support_format_raw(reader.archive_.get());
+  reader.open(path);
+  if (!reader.next() || archive_filter_code(reader.archive_.get(), 0) == ARCHIVE_FILTER_NONE) return false;
+  const Fd file = open_file(destination, O_WRONLY | O_CREAT | O_EXCL);
+  std::string buffer(kBufferBytes, '\0');
+  while (const std::size_t length = reader.read(buffer)) write_all(file.get(), {buffer.data(), length});
+  return true;
 }
 
 bool ArchiveReader::next() {
@@ -83,9 +106,8 @@ std::string ArchiveReader::path() const { return relative(archive_entry_pathname
 
 std::string ArchiveReader::content() {
   std::string bytes;
-  std::string buffer(256 * kKiB, '\0');
-  while (const la_ssize_t length = archive_read_data(archive_.get(), buffer.data(), buffer.size())) {
-    if (length < 0) throw Error(Exit::usage, name_, complaint(archive_.get()));
+  std::string buffer(kBufferBytes, '\0');
+  while (const std::size_t length = read(buffer)) {
     bytes.append(buffer, 0, length);
     if (bytes.size() > kContentLimit) throw Error(Exit::usage, name_, cat(path(), " is too large"));
   }

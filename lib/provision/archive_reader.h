@@ -19,6 +19,8 @@ class ArchiveReader {
   static ArchiveReader of_file(const std::string& path, std::string name);
   // For a compressed stream that is no archive.
   static std::string decompress(std::string_view bytes, std::string name);
+  // The same from file to file. Writes nothing, and returns false, if `path` is not compressed.
+  static bool decompress_file(const std::string& path, std::string name, const std::string& destination);
 
   // Moves to the next member; false at the end.
   bool next();
@@ -35,6 +37,8 @@ class ArchiveReader {
 
   explicit ArchiveReader(std::string name);
   void accept_archives();
+  void open(const std::string& path);
+  std::size_t read(std::string& buffer);
   void require(long status) const;
   void extract_member(archive* disk);
 

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from lab import disk, machine
 from support.space import BUILD, REPO, Space
-from support.templates import ensure_compiler
+from support.templates import ensure_compiler, kernel_package
 
 PYTEST = [sys.executable, "-m", "pytest", "-o", "testpaths=tests/system", "-m", "not slow"]
 PASSED_ON = ("SPACE_TRACE", "PYTEST_ADDOPTS", "PYTHONPATH", "LANG", "COLUMNS")
@@ -62,7 +62,7 @@ def run_in_lab(command, space, firecracker_dir):
     # Nothing can be fetched in the lab, and nothing built in good time.
     space("setup")
     ensure_compiler(space)
-    package = disk.kernel_package(space)
+    package = kernel_package(space)
     kernel = machine.unpack_kernel(package, BUILD / "lab" / package.parent.name)
     with tempfile.TemporaryDirectory(prefix="space-lab-", dir="/var/tmp") as directory:
         image = Path(directory, "root.img")

@@ -1,20 +1,13 @@
 """The lab's disk: a btrfs file system with a root that is set up, and has the tests' templates."""
 
-import json
 import shlex
 from pathlib import Path
 
 from support.space import Space
-from support.templates import COMPILER, image_of
+from support.templates import COMPILER, image_of, kernel_package
 
 MOUNT_POINT = "/var/tmp/space-lab"
 SIZE = 64 << 30
-
-
-def kernel_package(space: Space) -> Path:
-    """The Debian package that this root's guest kernel came from."""
-    digest = json.loads((space.root / "host.json").read_text())["kernel"]["package"]
-    return space.root / "artifacts" / digest / "kernel.deb"
 
 
 def make(image: Path, source: Space, firecracker_dir: str) -> None:

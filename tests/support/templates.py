@@ -22,3 +22,9 @@ def ensure_compiler(space):
     if f"{COMPILER}:latest" not in templates(space):
         space.tool("space-template", "build", COMPILER, "--include", "g++,make")
     return COMPILER
+
+
+def kernel_package(space):
+    """The Debian package that this root's guest kernel came from."""
+    digest = json.loads((space.root / "host.json").read_text())["kernel"]["package"]
+    return space.root / "artifacts" / digest / "kernel.deb"

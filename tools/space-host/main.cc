@@ -1,14 +1,16 @@
 #include "common/command_line.h"
 #include "common/root.h"
 #include "common/tool.h"
+#include "space-host/doctor.h"
 #include "space-host/setup.h"
 
 namespace space {
 namespace {
 
 int host_main(int argc, char** argv) {
-  CommandLine line("Sets this host up for sandboxes.",
-                   {"space-host setup", "SPACE_ROOT=/srv/space space-host down"});
+  CommandLine line(
+      "Sets this host up for sandboxes, and says what it lacks.",
+      {"space-host setup", "space-host doctor --json | jq .vmm", "SPACE_ROOT=/srv/space space-host down"});
   line.require_verb();
 
   SetupOptions options;
@@ -18,10 +20,15 @@ int host_main(int argc, char** argv) {
   setup.flag("--firecracker", options.firecracker, "Install Firecracker even if this host cannot run it");
   setup.flag("--no-template", options.no_template, "Leave the default template until it is first used");
 
+  bool as_json = false;
+  CommandLine doctor = line.verb("doctor", "Show each requirement's state, and its remedy");
+  doctor.flag("--json", as_json, "One JSON object");
+
   line.verb("down", "Unmount a root that is not in use; its files stay");
   line.parse(argc, argv);
 
   const Root root = Root::open();
+  if (doctor.given()) return static_cast<int>(diagnose(root, as_json));
   if (setup.given()) {
     set_up(root, options);
   } else {

@@ -1,8 +1,7 @@
 #include "space-template/catalog.h"
 
-#include <array>
-
 #include "common/file.h"
+#include "common/table.h"
 #include "common/text.h"
 #include "template/reference.h"
 
@@ -44,24 +43,14 @@ Json to_json(const Store& store, const Template& entry) {
                        {"command", entry.command.to_json()}});
 }
 
-std::string format_table(const Store& store, const std::vector<Template>& templates) {
-  using Row = std::array<std::string, 5>;
-  std::vector<Row> rows = {{"NAME", "DIGEST", "SIZE", "AGE", "FROM"}};
+void print_templates(const Store& store, const std::vector<Template>& templates) {
+  std::vector<std::vector<std::string>> rows = {{"NAME", "DIGEST", "SIZE", "AGE", "FROM"}};
   for (const Template& entry : templates) {
     const std::chrono::seconds age(std::max<std::int64_t>(0, unix_time() - entry.created_at));
     rows.push_back({entry.name, entry.digest.substr(0, 19), format_size(stored_bytes(store, entry)),
-                    format_duration(age), printable(origin_of(entry))});
+                    format_duration(age), origin_of(entry)});
   }
-  std::vector<std::string> lines(rows.size());
-  std::size_t width = 0;
-  for (std::size_t column = 0; column < Row().size(); ++column) {
-    const std::size_t start = column == 0 ? 0 : width + 2;
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      lines[row].resize(start, ' ');
-      width = std::max(width, (lines[row] += rows[row][column]).size());
-    }
-  }
-  return join(lines, "\n");
+  print_table(rows);
 }
 
 void remove_template(const Root& root, const Store& store, const std::string& reference) {

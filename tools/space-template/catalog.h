@@ -12,7 +12,7 @@ namespace space {
 std::vector<Template> tagged_templates(const Root& root, const Store& store);
 
 Json to_json(const Store& store, const Template& entry);
-std::string format_table(const Store& store, const std::vector<Template>& templates);
+void print_templates(const Store& store, const std::vector<Template>& templates);
 
 // Removes a tag, or every tag of a digest. The files stay for as long as a sandbox needs them.
 void remove_template(const Root& root, const Store& store, const std::string& reference);

@@ -55,9 +55,11 @@ class Importer {
     const std::string layout = scratch_ + "/layout:image";
     const std::string tree = scratch_ + "/tree";
     progress("  fetching its layers");
-    skopeo({"copy", "--quiet", "--remove-signatures", "--dest-oci-accept-uncompressed-layers",
-            cat("--src-tls-verify=", image_.plain_http ? "false" : "true"), image_.location,
-            "oci:" + layout});
+    // umoci knows no zstd, and skopeo mislabels layers that it leaves uncompressed. Those in gzip pass
+    // unchanged.
+    skopeo({"copy", "--quiet", "--remove-signatures", "--dest-compress-format=gzip",
+            "--dest-compress-level=1", cat("--src-tls-verify=", image_.plain_http ? "false" : "true"),
+            image_.location, "oci:" + layout});
     progress("  unpacking them");
     run({"umoci", "raw", "unpack", "--image", layout, tree});
     return {configuration_at("oci:" + layout), tree};

@@ -69,7 +69,11 @@ Recipe file_recipe(const Root& root, const std::string& path, const std::string&
         .write_image = [=](const std::string&, const std::string& image) { copy_ext4(path, name, image); }};
   }
   if (const auto transport = transport_of(path, name)) {
-    return container_recipe(root, {*transport + without_colon(path, scratch), name}, scratch);
+    // Not every skopeo reads a compressed archive.
+    const std::string plain = scratch + "/plain";
+    const bool was_compressed = ArchiveReader::decompress_file(path, name, plain);
+    return container_recipe(
+        root, {*transport + (was_compressed ? plain : without_colon(path, scratch)), name}, scratch);
   }
   return {.provenance = {name, sparse_digest(path)},
           .write_image = [=](const std::string& tree, const std::string& image) {

@@ -71,7 +71,7 @@ Template make(const Root& root, const Store& store, const Request& request) {
 void list(const Root& root, const Store& store, const Request& request) {
   const std::vector<Template> templates = tagged_templates(root, store);
   if (!request.json && !request.quiet) {
-    print_line(format_table(store, templates));
+    print_templates(store, templates);
     return;
   }
   for (const Template& entry : templates)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "common/error.h"
+#include "common/root.h"
+
+namespace space {
+
+// Prints each requirement's state and remedy. Exit::unsupported if sandboxes cannot run.
+Exit diagnose(const Root& root, bool as_json);
+
+}  // namespace space
