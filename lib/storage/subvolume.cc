@@ -4,6 +4,8 @@
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
+
 #include "common/error.h"
 #include "common/file.h"
 
@@ -12,6 +14,10 @@ namespace {
 
 void check_btrfs(btrfs_util_error result, std::string_view operation, const std::string& path) {
   if (result != BTRFS_UTIL_OK) throw Error::from_errno(operation, path);
+}
+
+std::chrono::nanoseconds since_epoch(const timespec& time) {
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
 }  // namespace
@@ -37,7 +43,12 @@ bool subvolume_is_untouched(const std::string& path) {
   check_btrfs(btrfs_util_get_subvolume_read_only(path.c_str(), &read_only), "examine", path);
   check_btrfs(btrfs_util_subvolume_info(path.c_str(), 0, &info), "examine", path);
   // The transactions of the last change to an inode, and of the subvolume's creation.
-  return read_only && info.ctransid <= info.otransid;
+  if (!read_only || info.ctransid > info.otransid) return false;
+  // A write that is still in the page cache is in no transaction yet. The two times may be a clock tick
+  // apart.
+  return std::ranges::all_of(list_directory(path), [&](const std::string& name) {
+    return since_epoch(status_of(path + '/' + name).value().st_ctim) <= since_epoch(info.otime) + 10ms;
+  });
 }
 
 void reflink(const std::string& source, const std::string& destination) {

@@ -108,7 +108,7 @@ def _qemu_command(kernel: Kernel, disk: Path, job: Path) -> list:
     options = [
         ("-machine", "q35,memory-backend=ram,sata=off,smbus=off"),
         ("-accel", "tcg"),
-        ("-cpu", "max"),
+        ("-cpu", "max,erms=off,la57=off"),  # Both are slow to emulate.
         ("-smp", "1"),  # With two, QEMU 7.2 crashes a kernel that runs nested guests.
         ("-m", MEMORY),
         ("-object", f"memory-backend-memfd,id=ram,size={MEMORY},share=on"),

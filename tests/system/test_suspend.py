@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -81,27 +82,26 @@ def test_a_hundred_pauses(space, streaming):
         assert stream.communicate()[0] and stream.returncode == 128 + signal.SIGTERM
 
 
+def blocks_of(space, snapshot):
+    """Where on the disk the pages of its memory file are."""
+    extents = space.tool("filefrag", "-e", "-b4096", space.root / "store/objects" / snapshot / "memory").out
+    spans = re.findall(r"^ *\d+: +\d+\.\. *\d+: +(\d+)\.\. *(\d+):", extents, re.MULTILINE)
+    return {block for first, last in spans for block in range(int(first), int(last) + 1)}
+
+
 def test_a_snapshot_costs_what_changed(space):
     name = space.create()
     space.sh(name, "head -c 16M /dev/urandom >/dev/shm/a")
     space("checkpoint", name, "first")
     space("checkpoint", name, "second")
-
-    def unshared_mib(tag):
-        memory = (
-            space.root
-            / "store/objects"
-            / record(space, name)["snapshots"]["checkpoints"][tag]["snapshot"]
-            / "memory"
-        )
-        return (
-            int(space.tool("btrfs", "filesystem", "du", "--raw", memory).out.splitlines()[1].split()[1]) >> 20
-        )
-
-    assert unshared_mib("second") < 8
-    space("checkpoint", name, "second", "--delete")
-    space("rollback", name, "first")
-    assert 16 <= unshared_mib("first") < 48
+    snapshots = record(space, name)["snapshots"]
+    base = blocks_of(space, snapshots["base"])
+    first, second = (
+        blocks_of(space, snapshots["checkpoints"][tag]["snapshot"]) for tag in ("first", "second")
+    )
+    pages_in_a_mib = 256
+    assert 16 <= len(first - base) / pages_in_a_mib < 32
+    assert 0 < len(second - first) / pages_in_a_mib < 8
 
 
 def test_rollback_restores_memory_and_disk_together(space):
@@ -145,18 +145,12 @@ def test_old_memory_is_never_resumed_over_a_newer_disk(space):
     assert space.sh(name, "cat /disk; ls /dev/shm") == "new"
 
 
-def make_writable(space, directory):
-    space.tool("btrfs", "property", "set", "-f", directory, "ro", "false")
-    # So that the change falls in a later transaction than the snapshot.
-    space.tool("btrfs", "filesystem", "sync", directory)
-
-
 @pytest.mark.parametrize(("damage", "cause"), [("truncate", "memory: has 4096 bytes"), ("alter", "altered")])
 def test_a_damaged_snapshot_is_refused_by_name(space, damage, cause):
     name = space.create()
     space("suspend", name)
     directory = resume_dir(space, name)
-    make_writable(space, directory)
+    space.tool("btrfs", "property", "set", "-f", directory, "ro", "false")
     with open(directory / "memory", "r+b") as memory:
         memory.truncate(4096) if damage == "truncate" else memory.write(b"x")
     space.tool("btrfs", "property", "set", directory, "ro", "true")
