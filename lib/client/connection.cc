@@ -124,6 +124,9 @@ void Connection::wait_one_turn() {
 }
 
 void Connection::converse(const std::function<void()>& conversation) {
+  // The client may be long-lived, and a change that is old news must not pass for a cut.
+  sandbox_.doubt();
+  check();
   for (int attempt = 1;; ++attempt) {
     while (!connect()) wait_one_turn();
     try {

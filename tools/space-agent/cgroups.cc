@@ -15,7 +15,6 @@ namespace {
 constexpr const char* kCommands = "/sys/fs/cgroup/commands";
 constexpr std::string_view kControllers = "+cpu +memory +pids";
 constexpr std::uint64_t kReservedMemory = 16 * kMiB;
-constexpr std::uint64_t kReservedTasks = 128;
 
 // The number after `key` in a file of lines such as "oom_kill 2" or "MemAvailable:  4096 kB"; 0 if absent.
 std::uint64_t value_in(const std::string& path, std::string_view key) {
@@ -27,13 +26,27 @@ std::uint64_t value_in(const std::string& path, std::string_view key) {
   return 0;
 }
 
-std::uint64_t task_limit() {
-  static const std::uint64_t limit = [] {
-    const std::uint64_t most =
-        std::min(value_in("/proc/sys/kernel/threads-max", ""), value_in("/proc/sys/kernel/pid_max", ""));
-    return most - std::min(most / 2, kReservedTasks + most / 16);
-  }();
-  return limit;
+struct Limits {
+  std::uint64_t tasks;
+  std::uint64_t memory_bytes;
+
+  // What is left after room has been kept for somebody else.
+  Limits less_reserve() const {
+    return {tasks - tasks / 8, memory_bytes - std::min(memory_bytes / 8, kReservedMemory)};
+  }
+  void apply(const std::string& cgroup) const {
+    write_kernel_file(cgroup + "/pids.max", cat(tasks));
+    write_kernel_file(cgroup + "/memory.max", cat(memory_bytes));
+  }
+};
+
+// Measured at boot, while all is free.
+const Limits& limits_of_all_commands() {
+  static const Limits limits =
+      Limits{std::min(value_in("/proc/sys/kernel/threads-max", ""), value_in("/proc/sys/kernel/pid_max", "")),
+             value_in("/proc/meminfo", "MemAvailable:") * kKiB}
+          .less_reserve();
+  return limits;
 }
 
 }  // namespace
@@ -42,15 +55,13 @@ void prepare_cgroups() {
   write_kernel_file("/sys/fs/cgroup/cgroup.subtree_control", kControllers);
   make_directories(kCommands, 0755);
   write_kernel_file(cat(kCommands, "/cgroup.subtree_control"), kControllers);
-  write_kernel_file(cat(kCommands, "/pids.max"), cat(task_limit()));
-  const std::uint64_t available = value_in("/proc/meminfo", "MemAvailable:") * kKiB;
-  write_kernel_file(cat(kCommands, "/memory.max"), cat(available - std::min(available / 4, kReservedMemory)));
+  limits_of_all_commands().apply(kCommands);
 }
 
 CommandGroup::CommandGroup(std::uint64_t process_id) : path_(cat(kCommands, '/', process_id)) {
   make_directories(path_, 0755);
-  // Less than all, so that another command can start beside a fork bomb.
-  write_kernel_file(path_ + "/pids.max", cat(task_limit() - task_limit() / 8));
+  // Less again, so that a fork bomb thrashes by itself, and another command can start beside it.
+  limits_of_all_commands().less_reserve().apply(path_);
 }
 
 CommandGroup::~CommandGroup() { rmdir(path_.c_str()); }

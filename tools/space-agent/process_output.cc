@@ -20,6 +20,12 @@ std::shared_ptr<ProcessOutput::Reader> ProcessOutput::add_reader(const std::stri
   return reader;
 }
 
+void ProcessOutput::forget_readers() {
+  readers_.clear();
+  needed_until_ = 0s;
+  stop_waiting_for_reader();
+}
+
 void ProcessOutput::make_room(std::size_t limit) {
   if (has_readers()) needed_until_ = kTimeToReconnect;
   std::erase_if(readers_, [](const auto& reader) { return reader.expired(); });

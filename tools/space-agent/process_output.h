@@ -29,6 +29,8 @@ class ProcessOutput {
   std::shared_ptr<Reader> add_reader(const std::string& token, const Offsets& from);
   bool has_readers() const { return !readers_.empty(); }
   void stop_waiting_for_reader() { waits_for_reader_ = false; }
+  // None of them will come back.
+  void forget_readers();
 
   // Call once a turn, before watch().
   void make_room(std::size_t limit);

@@ -34,8 +34,8 @@ std::shared_ptr<Process> ProcessTable::find(std::uint64_t id) const {
               "see `space ps`");
 }
 
-void ProcessTable::stop_waiting_for_readers() {
-  for (const auto& [id, process] : processes_) process->output().stop_waiting_for_reader();
+void ProcessTable::forget_readers() {
+  for (const auto& [id, process] : processes_) process->output().forget_readers();
 }
 
 void ProcessTable::watch(PollSet& set) {

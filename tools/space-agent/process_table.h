@@ -21,7 +21,7 @@ class ProcessTable {
   const Processes& all() const { return processes_; }
 
   // In a fork: the clients stay with the parent, so nothing here may wait for them.
-  void stop_waiting_for_readers();
+  void forget_readers();
 
   void watch(PollSet& set);
   void reaped(pid_t pid, int status);

@@ -128,7 +128,7 @@ class Server {
 
   void take_identity(Connection& connection, const Message& request) {
     drop_all_but(connection);
-    if (assume_identity(request)) processes_.stop_waiting_for_readers();
+    if (assume_identity(request)) processes_.forget_readers();
     connection.channel.queue(Message(Type::done));
   }
 
