@@ -167,6 +167,22 @@ def test_a_request_is_audited_without_its_query(stage, gateway):
     assert {**wanted, "bytes_sent": 3, "bytes_received": 5}.items() <= entry.items()
 
 
+def test_a_refused_connection_is_audited_even_without_a_request(stage, gateway):
+    stage.guest("silent.example.test").close()
+    (entry,) = wait_until(lambda: gateway.audit(host="silent.example.test"), "the audit entry")
+    assert (entry["decision"], entry["protocol"]) == ("deny", "tls")
+
+
+def test_an_http2_body_longer_than_its_length_smuggles_nothing(stage):
+    guest = stage.guest(OPEN, http2=True)
+    stream = guest.request(OPEN, "/", ("content-length", "1"), method="POST", end=False)
+    origin = stage.origin()
+    assert origin.head().get("content-length") == "1"
+    guest.do("send_data", stream, b"x" + request(DENIED).encode(), end_stream=True)
+    assert guest.expect("StreamReset", stream).error_code == 1
+    assert origin.read() == b""
+
+
 def test_connections_past_the_limit_are_closed_and_the_rest_served(stage, gateway, many_files):
     held = [stage.dial(80) for _ in range(1025)]
     assert held[-1].recv(1) == b""

@@ -67,6 +67,12 @@ def test_curl_moves_a_large_file_both_ways(world, gateway, tmp_path, scheme, ver
     assert filecmp.cmp(sent, received, shallow=False)
 
 
+@pytest.mark.parametrize("version", ["--http1.1", "--http2"])
+def test_curl_learns_why_a_large_upload_is_refused(gateway, version):
+    upload = ("--data-binary", "@-", "-H", "Expect:", "--path-as-is", f"https://{API}/v1/../admin")
+    assert "dot segment" in gateway.curl(version, *upload, input=bytes(5 * 2**20)).out
+
+
 @pytest.mark.parametrize("shape", [("--h1", "-c", 20), ("-c", 4, "-m", 100)])
 def test_many_requests_at_once_all_succeed(gateway, shape):
     report = gateway.guest.tool("h2load", "-n", 4000, *shape, f"https://{WWW}/").out

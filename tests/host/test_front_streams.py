@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.conversation import Http1, request
-from support.front import API, KEY, OPAQUE_PORT, OPEN, PINNED, TOKEN, front_of, status_of
+from support.front import API, KEY, OPAQUE_PORT, OPEN, PINNED, POLICY, TOKEN, front_of, status_of
 
 HIDDEN = b"*" * len(KEY)
 CHUNKED = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n"
@@ -90,6 +90,29 @@ def test_an_echo_is_hidden_from_a_later_request_that_had_no_key(stage):
     assert origin.head().get("authorization") is None
     origin.respond(KEY.encode())
     assert guest.message()[1] == HIDDEN
+
+
+def test_an_echo_is_hidden_from_a_stream_that_began_before_the_key_was_sent(stage, gateway):
+    watcher = stage.guest(API)
+    watcher.send(request(API, "/log"))
+    log = stage.origin()
+    log.head()
+    log.send(CHUNKED + "\r\n")
+    watcher.head()
+
+    def store(value):
+        gateway.space("secret", "set", "front-key", "--host", API, input=value)
+
+    store("rotated-0123456789")
+    try:
+        gateway.set_policy(POLICY)  # ends the old value's lease now
+        stage.guest(API).send(request(API, "/v1"))
+        assert stage.origin().head().get("authorization") == "Bearer rotated-0123456789"
+        log.send_chunk(b"Bearer rotated-0123456789")
+        assert watcher.chunk() == b"Bearer " + b"*" * 18
+    finally:
+        store(KEY)
+        gateway.set_policy(POLICY)
 
 
 def test_a_placeholder_is_swapped_inside_basic_and_that_echo_is_hidden(stage, gateway):
@@ -180,6 +203,20 @@ def test_only_an_idempotent_request_is_repeated_when_a_kept_connection_closes(st
         origin.head()
         origin.respond()
     assert [guest.message()[0].status for _ in range(2)] == [200, status]
+
+
+def test_an_idempotent_request_is_repeated_when_a_kept_http2_connection_closes(stage):
+    guest = stage.guest(OPEN)
+    guest.send(request(OPEN) * 2)
+    closing = stage.origin(http2=True)
+    closing.message(1)
+    closing.do("send_headers", 1, [(":status", "201")], end_stream=True)
+    closing.message(3)
+    closing.close()
+    origin = stage.origin(http2=True)
+    origin.message(1)
+    origin.do("send_headers", 1, [(":status", "202")], end_stream=True)
+    assert [guest.message()[0].line for _ in range(2)] == ["HTTP/1.1 201 Created", "HTTP/1.1 202 Accepted"]
 
 
 def test_a_cancelled_stream_is_cancelled_at_the_origin(stage):

@@ -19,6 +19,7 @@ def gateway(world, module_space, module_peer):
     yield peer
     for name in front.SECRETS:
         module_space("secret", "rm", name)
+    assert (module_space.root / "sandboxes" / peer.id / "gateway.log").read_text() == ""
 
 
 @pytest.fixture

@@ -28,6 +28,7 @@ Exchange::Exchange(Services& services, Task& task, GuestConnection& guest, Proto
       guest_(guest),
       ticket_(services.requests.take()),
       record_{.endpoint = guest.endpoint, .method = request.method, .path = path_of(request.target)} {
+  if (guest.refusal) guest.refusal->record.reset();
   if (!ticket_) malformed = Refusal{503, "limit", cat("over ", kMaxRequests, " requests are in flight")};
   auto checked = malformed ? std::move(*malformed) : check_request(request, guest.endpoint);
   if (auto* refusal = std::get_if<Refusal>(&checked)) {
@@ -100,7 +101,8 @@ bool Exchange::dispatch() {
 void Exchange::request_keys() {
   keys_.emplace();
   const Endpoint& endpoint = record_.endpoint;
-  if (endpoint.traffic != Traffic::tls || grant_->verdict.handling != Handling::inspect) return;
+  if (endpoint.traffic != Traffic::tls || grant_->verdict.credentials.empty()) return;
+  services_.keyring.expect_keys(endpoint.name);
   const CredentialMatch match = match_credentials(
       grant_->credential_rules, {endpoint.name, endpoint.port, record_.method, record_.path});
   if (!match.refusal.empty()) return refuse({403, "credential", match.refusal});

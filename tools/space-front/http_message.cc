@@ -1,6 +1,7 @@
 #include "space-front/http_message.h"
 
 #include <algorithm>
+#include <array>
 
 #include "common/text.h"
 #include "space-front/stated_limits.h"
@@ -26,6 +27,11 @@ bool move_body(Body& from, Body& to) {
 }
 
 bool status_allows_body(std::uint16_t status) { return status >= 200 && status != 204 && status != 304; }
+
+bool is_idempotent(std::string_view method) {  // RFC 9110, section 9.2.2
+  constexpr std::array kMethods = {"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"};
+  return std::ranges::find(kMethods, method) != kMethods.end();
+}
 
 bool same_text(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, lowered, lowered);

@@ -55,6 +55,7 @@ struct Body {
 bool move_body(Body& from, Body& to);
 
 bool status_allows_body(std::uint16_t status);
+bool is_idempotent(std::string_view method);
 
 bool same_text(std::string_view a, std::string_view b);  // but for ASCII case
 bool is_token(std::string_view text);

@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #include "common/error.h"
+#include "common/report.h"
 #include "common/text.h"
 #include "space-front/dns_service.h"
 #include "space-front/guest_http.h"
@@ -122,8 +123,7 @@ class Intake final : public Task {
 
   void await_handshake() {
     const Channel& channel = *guest_.channel;
-    if (channel.tls()->established())
-      return pass_to(channel.tls()->chose_http2() ? serve_http2 : serve_http1);
+    if (channel.tls()->established()) return serve_intercepted();
     if (!channel.input_ended()) return;
     guest_.channel->flush();  // the alert
     if (!guest_.last_grant->allowed()) {
@@ -134,6 +134,14 @@ class Intake final : public Task {
                "); a client that pins certificates needs no_intercept"));
   }
 
+  void serve_intercepted() {
+    if (!guest_.last_grant->allowed()) {
+      const gateway::Verdict& verdict = guest_.last_grant->verdict;
+      guest_.refusal.reset(new DeferredAudit{services_.monitor, refusal(verdict.rule, verdict.reason)});
+    }
+    pass_to(guest_.channel->tls()->chose_http2() ? serve_http2 : serve_http1);
+  }
+
   void give_up() {
     const Grant* last = guest_.last_grant.get();
     if (last != nullptr && !last->allowed()) return refuse(last->verdict.rule, last->verdict.reason);
@@ -142,8 +150,12 @@ class Intake final : public Task {
     refuse("limit", cat("no handshake within ", kHandshakeTime.count(), " s"));
   }
 
+  AuditRecord refusal(const std::string& rule, const std::string& reason) const {
+    return {.endpoint = guest_.endpoint, .rule = rule, .reason = reason};
+  }
+
   void refuse(const std::string& rule, const std::string& reason) {
-    services_.monitor.audit({.endpoint = guest_.endpoint, .rule = rule, .reason = reason});
+    services_.monitor.audit(refusal(rule, reason));
     if (guest_.channel->tls() == nullptr) guest_.channel->reset_on_close();
     finish();
   }
@@ -190,7 +202,11 @@ class Listener final : public Task {
     Fd socket(accept4(socket_, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (socket) {
       wake();
-      take(std::move(socket));
+      try {
+        take(std::move(socket));
+      } catch (const Error& error) {
+        report(error.what());  // costs this connection, and not the listener
+      }
     } else if (errno != EAGAIN) {
       reached(now() + 50ms);  // out of descriptors or memory, and no event says when that ends
     }

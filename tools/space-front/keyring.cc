@@ -23,7 +23,7 @@ void Keyring::remember(const std::string& host, std::string_view key) {
   }
   if (keys.size() == kMaxKeysRemembered) keys.erase(keys.begin());
   keys.emplace_back(key);
-  patterns = std::make_shared<const KeyPatterns>(keys);
+  *patterns = KeyPatterns(keys);
 }
 
 KeyRequest::KeyRequest(Keyring& keyring, Task& task, const gateway::CredentialOffer& offer,

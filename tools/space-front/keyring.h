@@ -15,7 +15,10 @@ class Keyring {
  public:
   explicit Keyring(MonitorLink& monitor) : monitor_(monitor) {}
 
-  // Of the keys that have been sent to this host; null if none has.
+  // Says that keys may be sent to this host.
+  void expect_keys(const std::string& host) { sent_.try_emplace(host); }
+  // Null for a host that never could be sent one. The patterns change in place, so a response that is
+  // already streaming hides a later key too.
   std::shared_ptr<const KeyPatterns> patterns_for(const std::string& host) const;
 
  private:
@@ -28,7 +31,7 @@ class Keyring {
   };
   struct HostKeys {
     std::vector<std::string> keys;  // the most recently used last
-    std::shared_ptr<const KeyPatterns> patterns;
+    std::shared_ptr<KeyPatterns> patterns = std::make_shared<KeyPatterns>();
   };
 
   void remember(const std::string& host, std::string_view key);

@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <array>
-
 #include "common/text.h"
 #include "space-front/http1_parser.h"
 #include "space-front/http1_writer.h"
@@ -9,11 +6,6 @@
 
 namespace space::front {
 namespace {
-
-bool is_idempotent(std::string_view method) {  // RFC 9110, section 9.2.2
-  constexpr std::array kMethods = {"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"};
-  return std::ranges::find(kMethods, method) != kMethods.end();
-}
 
 class Http1Origin final : public OriginConnection {
  public:

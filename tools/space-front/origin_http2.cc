@@ -46,9 +46,21 @@ class Http2Origin final : public OriginConnection, private Http2Session::Handler
     const bool is_idle = streams_.empty() && has_idled_out(idle_since_);
     if (is_idle) session_.say_goodbye();
     channel().flush();
-    if (is_idle || channel().input_ended() || session_.is_over()) finish();
+    if (is_idle || channel().input_ended() || session_.is_over()) close();
     for (Trip& trip : std::exchange(unprocessed_, {})) {
       pool().retry(std::move(trip), origin_failure("the origin refused the HTTP/2 stream"));
+    }
+  }
+
+  // The origin may have closed for idleness just as a request left, or it may have acted on it.
+  void close() {
+    finish();
+    for (auto& [id, stream] : std::exchange(streams_, {})) {
+      if (reused_ && is_idempotent(stream.trip->request.method) && !stream.trip->failure) {
+        pool().retry(std::move(stream.trip), connection_lost());
+      } else {
+        stream.trip->fail(connection_lost());
+      }
     }
   }
 
@@ -100,6 +112,7 @@ class Http2Origin final : public OriginConnection, private Http2Session::Handler
     auto closed = streams_.extract(id);
     if (!closed) return;
     idle_since_ = now();
+    reused_ = true;
     Trip& trip = closed.mapped().trip;
     trip->origin = nullptr;
     // nghttp2 reports the streams that GOAWAY disowns in the same way. Either is safe to send again.
@@ -132,6 +145,7 @@ class Http2Origin final : public OriginConnection, private Http2Session::Handler
   std::vector<Trip> unprocessed_;
   Http2Session session_{Http2Session::Role::client, *this, channel()};
   Instant idle_since_ = now();
+  bool reused_ = false;
 };
 
 }  // namespace

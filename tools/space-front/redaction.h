@@ -21,8 +21,8 @@ class KeyPatterns {
     std::size_t size;
   };
 
-  // No key is empty, and there is at least one.
-  explicit KeyPatterns(std::span<const std::string> keys);
+  // No key is empty.
+  explicit KeyPatterns(std::span<const std::string> keys = {});
 
   // In no order, and perhaps with repeats.
   std::vector<Match> find(std::string_view text) const;

@@ -1,4 +1,4 @@
-// Keeps keys out of the responses of a host that has been given one.
+// Keeps keys out of the responses of a host that may be given one.
 #pragma once
 
 #include <optional>
