@@ -1,5 +1,6 @@
 #include "space-agent/boot.h"
 
+#include <malloc.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
@@ -14,6 +15,7 @@
 #include "common/file.h"
 #include "common/report.h"
 #include "common/text.h"
+#include "space-agent/system_file.h"
 
 namespace space::agent {
 namespace {
@@ -147,6 +149,17 @@ void tune_limits() {
   const rlimit files{.rlim_cur = 65536, .rlim_max = 1U << 20U};
   check(setrlimit(RLIMIT_NOFILE, &files), "raise the limit on open files");
   std::signal(SIGPIPE, SIG_IGN);
+  // Buffers of a few hundred kilobytes come and go all the time. By default each would be faulted in afresh.
+  mallopt(M_MMAP_THRESHOLD, 1U << 20U);
+  mallopt(M_TRIM_THRESHOLD, 4U << 20U);
+}
+
+void warm_page_cache() {
+  for (const char* path :
+       {"/etc/passwd", "/etc/group", "/etc/ld.so.cache", "/bin/sh", "/lib64/ld-linux-x86-64.so.2",
+        "/lib/x86_64-linux-gnu/libc.so.6", "/lib64/libc.so.6", "/lib/ld-musl-x86_64.so.1"}) {
+    attempt([&] { read_system_file(path); });
+  }
 }
 
 void halt_system() {

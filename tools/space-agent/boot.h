@@ -12,6 +12,8 @@ void load_modules();
 void enter_root_disk();
 void mount_scratch_file_systems();
 void tune_limits();
+// What nearly every command needs is then in the base snapshot, where all of its sandboxes share it.
+void warm_page_cache();
 
 // Ends every other process, and leaves the disk clean.
 void halt_system();

@@ -21,6 +21,7 @@ namespace {
   enter_root_disk();
   mount_scratch_file_systems();
   tune_limits();
+  warm_page_cache();
   prepare_cgroups();
   configure_network();
   prepare_identity_files();

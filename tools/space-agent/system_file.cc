@@ -37,7 +37,16 @@ void cover_with_copy(const std::string& path, std::string_view bytes) {
 
 }  // namespace
 
-std::string read_system_file(const std::string& path) { return leads_to_file(path) ? read_file(path) : ""; }
+std::string read_system_file(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) < 0 || !S_ISREG(status.st_mode)) return {};
+  if (static_cast<std::size_t>(status.st_size) > kDefaultFileLimit)
+    throw Error(Exit::failed, path, "too large");
+  // One read into one allocation: this is on the path of every create.
+  std::string bytes(status.st_size, '\0');
+  bytes.resize(check(read(open_file(path, O_RDONLY).get(), bytes.data(), bytes.size()), "read", path));
+  return bytes;
+}
 
 void write_system_file(const std::string& path, std::string_view bytes) {
   const std::string old = read_system_file(path);

@@ -1,0 +1,50 @@
+"""The gateway's CA in the guest's trust stores. Real clients meet the gateway in test_network.py."""
+
+import ssl
+from pathlib import Path
+
+BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
+
+
+def ca_of(space, name):
+    return Path(space.describe(name)["gateway"]["ca"]).read_text()
+
+
+def stores_that_trust(space, name, ca):
+    script = f"""cat >/tmp/ca
+        openssl verify -no-CAstore -no-CApath -CAfile {BUNDLE} /tmp/ca >&2 && echo bundle
+        openssl verify -no-CAstore -no-CAfile -CApath /etc/ssl/certs /tmp/ca >&2 && echo hashed
+        cmp /tmp/ca "$NODE_EXTRA_CA_CERTS" >&2 && echo node
+        cat "${{JAVA_TOOL_OPTIONS#*=}}" """
+    lines, magic, java = space("exec", name, "-i", "--", "sh", "-c", script, input=ca).stdout.partition(
+        b"\xfe\xed\xfe\xed"
+    )
+    assert magic
+    return lines.decode().split() + ["java"] * (ssl.PEM_cert_to_DER_cert(ca) in java)
+
+
+def test_the_ca_outlasts_an_update_and_gives_way_to_the_next(importer):
+    space, everywhere = importer, ["bundle", "hashed", "node", "java"]
+    first = space.create()
+    first_ca = ca_of(space, first)
+    assert stores_that_trust(space, first, first_ca) == everywhere
+
+    # As if ca-certificates were installed afresh; with one root, since the script is slow for each.
+    space.sh(
+        first,
+        f"sed -i '0,/^mozilla/!d' /etc/ca-certificates.conf; rm /etc/ssl/certs/*; update-ca-certificates",
+    )
+    assert stores_that_trust(space, first, first_ca) == everywhere
+
+    space("template", "commit", first, "trusting")
+    second = space.create("--template", "trusting", "--cold")
+    assert stores_that_trust(space, second, ca_of(space, second)) == everywhere
+    assert stores_that_trust(space, second, first_ca) == []
+    assert space.sh(second, f"grep -c BEGIN {BUNDLE}") == "2"
+
+
+def test_the_users_java_options_do_not_displace_the_trust_store(space):
+    options = space(
+        "run", "-e", "JAVA_TOOL_OPTIONS=-Xmx1g", "--", "printenv", "JAVA_TOOL_OPTIONS"
+    ).out.split()
+    assert options == ["-Djavax.net.ssl.trustStore=/run/space/cacerts.jks", "-Xmx1g"]
