@@ -108,9 +108,12 @@ void load_modules() {
 
 void enter_root_disk() {
   make_directories(kNewRoot);
-  // Without noinit_itable the kernel would fill the sparse disk with zeroed inode tables.
-  check(mount(kDisk, kNewRoot, "ext4", 0, "noinit_itable"), "mount the root file system", kDisk);
+  check(mount(kDisk, kNewRoot, "ext4", 0, nullptr), "mount the root file system", kDisk);
   attempt(grow_root);
+  // This stops the thread that would fill the sparse disk with zeroed inode tables. It must come after the
+  // resize, which would otherwise write them all itself.
+  check(mount(nullptr, kNewRoot, nullptr, MS_REMOUNT, "noinit_itable"), "remount the root file system",
+        kDisk);
   for (const char* path : {"/dev", "/proc", "/sys"}) {
     const std::string moved = cat(kNewRoot, path);
     make_directories(moved, 0755);

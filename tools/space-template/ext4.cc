@@ -19,7 +19,9 @@ constexpr std::uint64_t kBlockBytes = 4096;
 constexpr std::uint64_t kInodeBytes = 256;
 constexpr std::uint64_t kGroupBytes = 128 * kMiB;
 constexpr std::uint64_t kJournalMiB = 32;
-constexpr std::uint64_t kLargestDisk = 4096 * kGiB;
+// Descriptors are set aside for a disk this large, and every resize writes copies of them. Past it, the
+// kernel changes to a layout that needs none.
+constexpr std::uint64_t kReservedForDisk = 1024 * kGiB;
 // Every group that a guest adds has as many inodes as the first, so this is also the grown disk's density.
 constexpr std::uint64_t kLeastInodesPerGroup = 8192;
 constexpr std::uint64_t kMostInodesPerGroup = 32768;
@@ -61,8 +63,8 @@ std::uint64_t superblock_field(const Fd& file, off_t offset) {
 void make_ext4(const std::string& tree, const std::string& image) {
   const Geometry geometry = geometry_for(survey_tree(tree));
   create_image(image, geometry.bytes);
-  const std::string extended =
-      cat("resize=", kLargestDisk / kBlockBytes, ",lazy_itable_init=1,lazy_journal_init=1,root_owner=0:0");
+  const std::string extended = cat("resize=", kReservedForDisk / kBlockBytes,
+                                   ",lazy_itable_init=1,lazy_journal_init=1,root_owner=0:0");
   output_of({.argv = {"mkfs.ext4",
                       "-q",
                       "-F",
