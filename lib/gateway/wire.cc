@@ -80,7 +80,7 @@ class Reader {
 
   template <std::unsigned_integral Number>
   void number(Number& value) {
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
   }
   template <typename Enum>
   void choice(Enum& value, Enum last) {

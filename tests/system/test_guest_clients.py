@@ -8,7 +8,10 @@ pytestmark = pytest.mark.slow  # the template is 2 GiB
 
 PACKAGES = "wget,python3-pip,npm,golang-go,cargo,default-jre-headless"
 SITE = "https://www.example.test"
-JAVA = f'class Get {{ public static void main(String[] a) throws Exception {{ new java.net.URL("{SITE}/java").openStream(); }} }}'
+JAVA = (
+    "class Get { public static void main(String[] arguments) throws Exception {"
+    f' new java.net.URL("{SITE}/java").openStream(); }} }}'
+)
 
 # Each command, and the request that it makes first. The origin is no real registry, so most then fail.
 CLIENTS = {

@@ -34,7 +34,7 @@ class FieldList {
       return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
     };
     fields_.push_back({octets(name), octets(value), name.size(), value.size(),
-                       sensitive ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE});
+                       static_cast<std::uint8_t>(sensitive ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE)});
   }
   void add(const Headers& headers, const std::optional<std::uint64_t>& content_length = {}) {
     for (const Header& header : headers) add(header.name, header.value, header.sensitive);

@@ -112,7 +112,7 @@ TEST(Dns, AnAnswerThatDoesNotFitIsMarkedTruncated) {
 }
 
 TEST(DamagedMessages, NeverYieldAnythingButAHostName) {
-  std::mt19937 random(3);
+  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   const auto damage = [&](std::string bytes) {
     for (auto left = 1 + random() % 3; left > 0; --left)
       bytes[random() % bytes.size()] = static_cast<char>(random());

@@ -53,7 +53,7 @@ TEST(Redaction, HoldsBackOnlyWhatLooksLikeAKeysStart) {
 
 // Against the obvious algorithm, on an alphabet so small that keys overlap each other and themselves.
 TEST(Redaction, AgreesWithAPlainSearchWhereverTheStreamIsCut) {
-  std::mt19937 random(7);
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   const auto text_of = [&](std::size_t size) {
     std::string text;
     while (text.size() < size) text += "-."[random() % 2];
