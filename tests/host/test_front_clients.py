@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from support.front import API, GIT, KEY, SERVER_PORT, TOKEN, WWW
+from support.front import API, GIT, KEY, POLICY, SERVER_PORT, TOKEN, WWW, front_of
+from support.peer import Peer
+from support.space import wait_until
 from support.world import SPARE
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -102,3 +104,60 @@ def test_git_clones_and_pushes_50_mib_with_the_token_in_basic(world, gateway, tm
     assert {push["authorization"] for push in pushes} == {
         "Basic " + base64.b64encode(f"ci:{TOKEN}".encode()).decode()
     }
+
+
+def test_an_rsa_chain_is_verified_against_a_root_at_the_end_of_a_real_bundle(world, gateway, space, tmp_path):
+    def issue(name, issuer, extension):
+        signer = ("-CA", f"{issuer}.crt", "-CAkey", f"{issuer}.key") if issuer else ()
+        made = ("-newkey", "rsa:2048", "-noenc", "-keyout", f"{name}.key", "-out", f"{name}.crt")
+        space.tool(
+            "openssl",
+            "req",
+            "-x509",
+            *made,
+            "-subj",
+            f"/CN={name}",
+            "-addext",
+            extension,
+            *signer,
+            cwd=tmp_path,
+        )
+        return (tmp_path / f"{name}.crt").read_text()
+
+    roots = tmp_path / "roots.pem"
+    roots.write_text(
+        Path("/etc/ssl/certs/ca-certificates.crt").read_text() + issue("root", None, "keyUsage=keyCertSign")
+    )
+    issue("middle", "root", "keyUsage=keyCertSign")
+    issue("leaf", "middle", f"subjectAltName=DNS:{API}")
+    peer = Peer(world, world.tools(space).using(SSL_CERT_FILE=str(roots)), "--allow", f"{API}:{SERVER_PORT}")
+    files = (
+        "-cert",
+        tmp_path / "leaf.crt",
+        "-key",
+        tmp_path / "leaf.key",
+        "-cert_chain",
+        tmp_path / "middle.crt",
+    )
+    with server(world, "openssl", "s_server", "-tls1_2", "-www", "-accept", f"{SPARE}:{SERVER_PORT}", *files):
+        assert "TLSv1.2" in peer.curl("--fail", f"https://{API}:{SERVER_PORT}/").out
+
+
+def test_clients_that_die_amid_policy_changes_leave_nothing_open(world, gateway):
+    def descriptors():
+        return len(list((front_of(gateway) / "fd").iterdir()))
+
+    (world.files / "medium").write_bytes(bytes(2**20))
+    gateway.set_policy(POLICY)  # closes the idle connections to origins
+    before = descriptors()
+    for scheme, shape in (("https", "--h1"), ("https", "-m20"), ("http", "--h1")) * 2:
+        urls = [f"{scheme}://{WWW}/{path}" for path in ("files/medium", "")]
+        with gateway.guest.popen("h2load", "-n1000000", "-c8", shape, *urls) as client:
+            wait_until(lambda: descriptors() > before + 8, "the client to connect")
+            for policy in (POLICY, {**POLICY, "deny": [WWW]}, POLICY):
+                gateway.set_policy(policy)
+            client.kill()
+    wait_until(
+        lambda: gateway.set_policy(POLICY) and descriptors() <= before, "the front to close its sockets"
+    )
+    assert gateway.curl(f"https://{WWW}/").out == f"hello from {WWW}\n"

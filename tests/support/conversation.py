@@ -3,8 +3,11 @@
 So a test needs no thread and no clock: a piece has "arrived at once" if it is read before the next is sent.
 """
 
+import contextlib
 import select
+import socket
 import ssl
+import struct
 from dataclasses import dataclass
 
 import h2.config
@@ -113,20 +116,22 @@ class Http2:
         self.socket.close()
 
 
+def _keep(ends, end):
+    ends.append(end)
+    return end
+
+
 class Stage:
     """Where `peer`'s guest meets an origin that listens on `ports` of `address`. Closes all that it opens."""
 
     def __init__(self, world, peer, address, ports):
         self._world, self._peer, self._address = world, peer, address
         self._listeners = {port: world.internet.listen(address, port) for port in ports}
-        self._opened = list(self._listeners.values())
-
-    def _keep(self, end):
-        self._opened.append(end)
-        return end
+        self._guest_ends = []
+        self._origin_ends = list(self._listeners.values())
 
     def dial(self, port):
-        return self._keep(self._peer.net.connect(self._address, port))
+        return _keep(self._guest_ends, self._peer.net.connect(self._address, port))
 
     def client_context(self, *protocols):
         context = ssl.create_default_context(cafile=self._peer.ca)
@@ -141,13 +146,13 @@ class Stage:
         if sni:
             context = self.client_context(*(["h2"] if http2 else []))
             connection = context.wrap_socket(connection, server_hostname=sni)
-        return self._keep(Http2(connection, client=True) if http2 else Http1(connection))
+        return _keep(self._guest_ends, Http2(connection, client=True) if http2 else Http1(connection))
 
     def accept(self, port):
         listener = self._listeners[port]
         connection = listener.accept()[0]
         connection.settimeout(listener.gettimeout())
-        return self._keep(connection)
+        return _keep(self._origin_ends, connection)
 
     def origin(self, tls=True, http2=False, certificate=None):
         connection = self.accept(443 if tls else 80)
@@ -156,13 +161,20 @@ class Stage:
             context.load_cert_chain(certificate or self._world.certificate)
             context.set_alpn_protocols(["h2" if http2 else "http/1.1"])
             connection = context.wrap_socket(connection, server_side=True)
-        return self._keep(Http2(connection, client=False) if http2 else Http1(connection))
+        return _keep(self._origin_ends, Http2(connection, client=False) if http2 else Http1(connection))
 
     def was_dialled(self):
         return bool(select.select(self._listeners.values(), [], [], 0)[0])
 
     def close(self):
-        for end in reversed(self._opened):
+        # The guest's ends go first, and by a reset. Otherwise the gateway would repeat an unanswered request,
+        # perhaps to the next test's listener.
+        for end in self._guest_ends:
+            with contextlib.suppress(OSError):  # closed already
+                getattr(end, "socket", end).setsockopt(
+                    socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
+                )
+        for end in self._guest_ends + self._origin_ends:
             end.close()
 
 

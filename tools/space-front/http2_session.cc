@@ -33,8 +33,9 @@ class FieldList {
     const auto octets = [](std::string_view text) {
       return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
     };
-    fields_.push_back({octets(name), octets(value), name.size(), value.size(),
-                       static_cast<std::uint8_t>(sensitive ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE)});
+    fields_.push_back(
+        {octets(name), octets(value), name.size(), value.size(),
+         static_cast<std::uint8_t>(sensitive ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE)});
   }
   void add(const Headers& headers, const std::optional<std::uint64_t>& content_length = {}) {
     for (const Header& header : headers) add(header.name, header.value, header.sensitive);
