@@ -11,6 +11,8 @@
 namespace space {
 namespace {
 
+constexpr std::size_t kUsualLineBytes = 384;
+
 std::string now_with_milliseconds() {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   const auto milliseconds = std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
@@ -29,32 +31,59 @@ std::uint64_t cut_unfinished_line(const Fd& file) {
 
 }  // namespace
 
-std::string inert(std::string_view text) {
-  std::string result;
+AuditEntry::AuditEntry(std::string_view event) {
+  members_.reserve(kUsualLineBytes);
+  members_ += R"({"v":1)";
+  set("time", now_with_milliseconds()).set("event", event);
+}
+
+void AuditEntry::add_key(std::string_view key) { members_.append(",\"").append(key).append("\":"); }
+
+void AuditEntry::add_text(std::string_view text) {
+  members_ += '"';
   for (const char c : text) {
+    if (c == '"' || c == '\\') members_ += '\\';
     if (c >= ' ' && c <= '~') {
-      result += c;
+      members_ += c;
     } else {
-      result += '%' + to_hex({&c, 1});
+      members_ += '%' + to_hex({&c, 1});
     }
   }
-  return result;
+  members_ += '"';
+}
+
+AuditEntry& AuditEntry::set(std::string_view key, std::string_view text) {
+  if (text.empty()) return *this;
+  add_key(key);
+  add_text(text);
+  return *this;
+}
+
+AuditEntry& AuditEntry::set(std::string_view key, const std::vector<std::string>& texts) {
+  if (texts.empty()) return *this;
+  add_key(key);
+  for (const std::string& text : texts) {
+    members_ += &text == &texts.front() ? '[' : ',';
+    add_text(text);
+  }
+  members_ += ']';
+  return *this;
+}
+
+AuditEntry& AuditEntry::set(std::string_view key, std::uint64_t number) {
+  add_key(key);
+  members_ += std::to_string(number);
+  return *this;
 }
 
 AuditLog::AuditLog(std::string path, std::uint64_t file_bytes)
     : path_(std::move(path)), file_bytes_(file_bytes) {}
 
-Json AuditLog::entry(std::string_view event) {
-  return Json::object({{"v", 1}, {"time", now_with_milliseconds()}, {"event", event}});
-}
-
-void AuditLog::add(const Json& entry) { (pending_ += entry.dump()) += '\n'; }
-
 void AuditLog::flush() {
   if (pending_.empty()) return;
   const std::string lines = std::exchange(pending_, {});
   try {
-    if (lost_ != 0) append(entry("lost").set("entries", lost_).dump() + '\n');
+    if (lost_ != 0) append(AuditEntry("lost").set("entries", lost_).line());
     lost_ = 0;
     append(lines);
   } catch (const Error&) {
@@ -73,7 +102,7 @@ void AuditLog::append(std::string_view lines) {
     const bool discards = exists(previous_audit_log(path_));
     check(rename(path_.c_str(), previous_audit_log(path_).c_str()), "rotate", path_);
     open();
-    if (discards) append(entry("rotated").set("reason", "the oldest entries were discarded").dump() + '\n');
+    if (discards) append(AuditEntry("rotated").set("reason", "the oldest entries were discarded").line());
   }
   write_all(file_.get(), lines);
   size_ += lines.size();

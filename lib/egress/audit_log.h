@@ -3,17 +3,35 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/fd.h"
-#include "common/json.h"
 #include "common/units.h"
 
 namespace space {
 
 inline std::string previous_audit_log(const std::string& path) { return path + ".1"; }
 
-// Every byte outside printable ASCII as %XX, so that a guest's text is inert wherever it is shown.
-std::string inert(std::string_view text);
+// One line of the log, with its version and time. It is written directly, since there is one for every
+// request and a Json for each costs a fifth of the gateway's CPU time.
+class AuditEntry {
+ public:
+  explicit AuditEntry(std::string_view event);
+
+  // Every byte outside printable ASCII becomes %XX, so that a guest's text is inert wherever it is shown.
+  // Empty text and empty lists are left out.
+  AuditEntry& set(std::string_view key, std::string_view text);
+  AuditEntry& set(std::string_view key, const std::vector<std::string>& texts);
+  AuditEntry& set(std::string_view key, std::uint64_t number);
+
+  std::string line() const { return members_ + "}\n"; }
+
+ private:
+  void add_key(std::string_view key);
+  void add_text(std::string_view text);
+
+  std::string members_;
+};
 
 // The writing side, of which there is one at a time: the monitor.
 class AuditLog {
@@ -22,9 +40,7 @@ class AuditLog {
 
   explicit AuditLog(std::string path, std::uint64_t file_bytes = kFileBytes);
 
-  // An entry with its version and time, to which the caller adds the rest.
-  static Json entry(std::string_view event);
-  void add(const Json& entry);
+  void add(const AuditEntry& entry) { pending_ += entry.line(); }
   // Writes what was added. A full disk does not stop the gateway: the log later says how much was lost.
   void flush();
 

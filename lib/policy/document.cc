@@ -118,7 +118,9 @@ void read_header(const Json& object, CredentialRule& rule) {
   if (slot == std::string::npos || slot != rule.format.rfind("{}")) {
     object["format"].reject("needs {} exactly once, where the value goes");
   }
-  if (printable(rule.format) != rule.format) object["format"].reject("has a control character");
+  if (!std::ranges::all_of(rule.format, [](char c) { return c >= ' ' && c <= '~'; })) {
+    object["format"].reject("has a control character or one outside ASCII, such as a no-break space");
+  }
 }
 
 void read_style(const Json& object, CredentialRule& rule) {
@@ -131,6 +133,10 @@ void read_style(const Json& object, CredentialRule& rule) {
 CredentialRule read_credential(const Json& object, std::int64_t now_unix_seconds) {
   refuse_unknown_keys(object, {"secret", "host", "port", "path", "methods", "header", "format", "env",
                                "max_uses", "expires"});
+  // A template's unset variable must not quietly lift a limit.
+  for (const auto& [key, value] : object.members()) {
+    if (value.is_null()) value.reject("is null", "give it a value, or leave it out");
+  }
   for (const char* key : {"secret", "header", "format", "env"}) limit_size(object[key], kMaxWordBytes);
   limit_size(object["path"], kMaxPathBytes);
   CredentialRule rule;

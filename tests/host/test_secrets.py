@@ -184,7 +184,7 @@ def test_a_passed_value_that_is_gone_is_asked_for_again(world, world_space):
     shutil.rmtree(world_space.root / "run/families" / guest.id)  # as a reboot does
 
     error = world_space.tool("space-gateway", guest.name, code=2).err
-    assert f"sudo --preserve-env=TOKEN space wake {guest.name} --secret TOKEN@{API}" in error
+    assert f"--secret TOKEN@{API}" in error and "sudo --preserve-env=TOKEN" in error
     world_space.using(TOKEN="passed-2").tool("space-gateway", guest.name, "--secret", f"TOKEN@{API}")
     assert call(world, guest, *header) == "passed-2"
     assert world_space("policy", "show", guest.name).out == policy

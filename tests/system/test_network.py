@@ -85,6 +85,17 @@ def test_an_address_and_a_key_still_work_after_a_wake(host, guest, world):
     assert world.requests("/v1/woken")[0]["key"] == KEY
 
 
+def test_after_a_reboot_wake_says_how_to_supply_the_key(host, guest, world):
+    host("suspend", guest)
+    shutil.rmtree(host.root / "run/families" / host.describe(guest)["id"])  # as a reboot does
+    error = host("wake", guest, code=2).err
+    assert host.describe(guest)["state"] == "suspended"
+    command = error.split("sudo --preserve-env=KEY ")[1].rstrip(")\n")
+    host.using(KEY=KEY).shell(command)
+    host.sh(guest, f'curl -fsS -H "X-Api-Key: $KEY" https://{API}/v1/supplied')
+    assert world.requests("/v1/supplied")[0]["key"] == KEY
+
+
 def test_the_key_is_nowhere_but_on_the_tmpfs(host, guest, world, tmp_path):
     script = f'curl -fsS -H "Authorization: $KEY" https://{GIT}/echo >/root/echoed; env >>/root/echoed; cat /root/echoed; sync'
     assert KEY not in host.sh(guest, script)

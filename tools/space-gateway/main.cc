@@ -23,7 +23,7 @@ void configure(Record& record, const GatewayFiles& files, const Wishes& wishes) 
   settings.host_ports.insert(wishes.host_ports.begin(), wishes.host_ports.end());
   check_settings(settings, policy);
   wishes.store_secrets(files);
-  require_passed_secrets(files, policy, record.title());
+  require_passed_secrets(files, policy, record);
 
   // A new sandbox has nothing to lose yet and a user who waits, so its monitor does the syncing afterwards.
   const Durability survives = stored ? Durability::power_loss : Durability::crash;

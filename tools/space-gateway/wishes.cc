@@ -138,7 +138,7 @@ void Wishes::store_secrets(const GatewayFiles& files) const {
   }
 }
 
-void require_passed_secrets(const GatewayFiles& files, const Policy& policy, std::string_view sandbox) {
+void require_passed_secrets(const GatewayFiles& files, const Policy& policy, const Record& record) {
   std::vector<std::string> variables;
   std::vector<std::string> flags;
   for (const CredentialRule& rule : policy.credentials) {
@@ -148,11 +148,15 @@ void require_passed_secrets(const GatewayFiles& files, const Policy& policy, std
     add_missing(flags, flag_for(rule, variable));
   }
   if (variables.empty()) return;
-  throw Error(Exit::usage, {},
-              cat("the value of ", join(variables, " and "),
-                  " is gone: --secret values outlast neither a reboot nor an export"),
-              cat("export it again and run: sudo --preserve-env=", join(variables, ","), " space wake ",
-                  sandbox, ' ', join(flags, " ")));
+  const std::string missing = cat("the policy needs the --secret value of ", join(variables, " and "));
+  const std::string sudo = cat("sudo --preserve-env=", join(variables, ","));
+  if (record.state == State::created && record.parent.empty()) {
+    throw Error(Exit::usage, {}, missing, cat("export it and add ", join(flags, " "), ", under ", sudo));
+  }
+  const bool has_memory = record.state != State::stopped && record.state != State::failed;
+  throw Error(Exit::usage, {}, missing + ", which outlasts neither a reboot nor an export",
+              cat("export it again and run: ", sudo, has_memory ? " space wake " : " space start ",
+                  record.title(), ' ', join(flags, " ")));
 }
 
 }  // namespace space

@@ -8,6 +8,7 @@
 #include "common/command_line.h"
 #include "egress/files.h"
 #include "gateway/secret.h"
+#include "sandbox/record.h"
 
 namespace space {
 
@@ -45,6 +46,6 @@ struct Wishes {
 };
 
 // Throws, saying what to supply and how, if the policy needs a --secret value that is gone.
-void require_passed_secrets(const GatewayFiles& files, const Policy& policy, std::string_view sandbox);
+void require_passed_secrets(const GatewayFiles& files, const Policy& policy, const Record& record);
 
 }  // namespace space

@@ -86,10 +86,8 @@ void LinkWatch::audit_drops() {
   for (std::size_t i = 0; i < kDropCounters.size(); ++i) {
     const std::uint64_t frames = read_counter(counters_, kDropCounters.at(i));
     if (frames <= std::exchange(reported_.at(i), frames)) continue;
-    audit_.add(AuditLog::entry("drop")
-                   .set("decision", "deny")
-                   .set("rule", kDropCounters.at(i))
-                   .set("frames", frames));
+    audit_.add(
+        AuditEntry("drop").set("decision", "deny").set("rule", kDropCounters.at(i)).set("frames", frames));
   }
 }
 

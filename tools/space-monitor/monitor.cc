@@ -137,21 +137,18 @@ void Monitor::handle(const gateway::PolicyApplied& /*message*/) {
 }
 
 void Monitor::audit(const gateway::AuditRecord& record) {
-  Json entry = AuditLog::entry(record.method.empty() ? "connection" : "request");
-  const auto set_text = [&](std::string_view key, std::string_view text) {
-    if (!text.empty()) entry.set(key, inert(text));
-  };
+  AuditEntry entry(record.method.empty() ? "connection" : "request");
   entry.set("decision", record.allowed ? "allow" : "deny");
-  set_text("rule", record.rule);
-  set_text("protocol", protocol_of(record.endpoint.traffic));
-  set_text("host", record.endpoint.name);
+  entry.set("rule", record.rule);
+  entry.set("protocol", protocol_of(record.endpoint.traffic));
+  entry.set("host", record.endpoint.name);
   entry.set("address", IpAddress::from_v4(record.endpoint.address).text()).set("port", record.endpoint.port);
-  set_text("method", record.method);
-  set_text("path", std::string_view(record.path).substr(0, record.path.find('?')));
+  entry.set("method", record.method);
+  entry.set("path", std::string_view(record.path).substr(0, record.path.find('?')));
   if (record.status != 0) entry.set("status", record.status);
   entry.set("bytes_sent", record.bytes_sent).set("bytes_received", record.bytes_received);
-  set_text("credential", record.credential);
-  set_text("reason", record.reason);
+  entry.set("credential", record.credential);
+  entry.set("reason", record.reason);
   audit_.add(entry);
 }
 
@@ -182,7 +179,7 @@ void Monitor::reload() {
                                .roots = (uses_roots ? settings : LocalSettings{}).open_trust_store()});
   }
   const bool first = std::exchange(trust_in_use_, trust).empty();
-  if (!first && fresh.policy() != judge_.policy()) audit_.add(AuditLog::entry("policy"));
+  if (!first && fresh.policy() != judge_.policy()) audit_.add(AuditEntry("policy"));
   judge_ = std::move(fresh);
   credentials_.load(judge_.policy());
   udp_.review();
@@ -229,7 +226,7 @@ void Monitor::run(const Fd& stop) {
   try {
     serve(stop);
   } catch (const Error& error) {
-    audit_.add(AuditLog::entry("failure").set("reason", inert(error.what())));
+    audit_.add(AuditEntry("failure").set("reason", error.what()));
     finish_log();
     throw;
   }

@@ -94,15 +94,15 @@ Resolved Names::vouch_for(const gateway::Resolve& request, Decision decision, Re
 }
 
 void Names::audit(const gateway::Resolve& request, const Decision& decision, const Resolved& result) {
-  Json entry = AuditLog::entry("lookup");
+  AuditEntry entry("lookup");
   entry.set("decision", decision.allowed ? "allow" : "deny").set("rule", decision.rule);
-  entry.set("host", inert(request.name)).set("type", request.type);
+  entry.set("host", request.name).set("type", request.type);
   std::vector<std::string> addresses;
   addresses.reserve(result.addresses.size());
   for (const std::uint32_t address : result.addresses)
     addresses.push_back(IpAddress::from_v4(address).text());
-  if (!addresses.empty()) entry.set("addresses", addresses);
-  if (!decision.reason.empty()) entry.set("reason", inert(decision.reason));
+  entry.set("addresses", addresses);
+  entry.set("reason", decision.reason);
   audit_.add(entry);
 }
 

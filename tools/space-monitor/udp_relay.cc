@@ -72,13 +72,13 @@ Decision UdpRelay::decide(const Ends& ends) {
                         .port = ends.origin.port});
 }
 
-Json UdpRelay::describe(const Ends& ends, const Decision& decision) {
-  Json entry = AuditLog::entry("datagram");
+AuditEntry UdpRelay::describe(const Ends& ends, const Decision& decision) {
+  AuditEntry entry("datagram");
   entry.set("decision", decision.allowed ? "allow" : "deny")
       .set("rule", decision.rule)
       .set("protocol", "udp");
   entry.set("address", IpAddress::from_v4(ends.origin.address).text()).set("port", ends.origin.port);
-  if (!decision.reason.empty()) entry.set("reason", decision.reason);
+  entry.set("reason", decision.reason);
   return entry;
 }
 

@@ -48,7 +48,7 @@ class UdpRelay {
   void close_when_idle(const Ends& ends);
   void close(Ends ends);
   void tell_guest_unreachable(const Ends& ends) const;
-  static Json describe(const Ends& ends, const Decision& decision);
+  static AuditEntry describe(const Ends& ends, const Decision& decision);
 
   EventLoop& loop_;
   const Fd& netns_;

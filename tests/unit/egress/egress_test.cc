@@ -52,7 +52,7 @@ TEST_F(Files, EvidenceIsBoundedAndKeepsWhatIsInUse) {
 TEST_F(Files, TheAuditLogIsBoundedAndSaysWhenItDiscards) {
   AuditLog log(path, 1000);
   for (int i = 0; i < 100; ++i) {
-    log.add(AuditLog::entry("request").set("n", i));
+    log.add(AuditEntry("request").set("n", i));
     log.flush();
   }
   const std::string kept = read_file(previous_audit_log(path)) + read_file(path);
@@ -63,15 +63,27 @@ TEST_F(Files, TheAuditLogIsBoundedAndSaysWhenItDiscards) {
 
 TEST_F(Files, TheAuditLogCountsWhatItCouldNotWrite) {
   AuditLog log(directory + "/later/log");
-  log.add(AuditLog::entry("first"));
+  log.add(AuditEntry("first"));
   log.flush();
   make_directories(directory + "/later");
   replace_file(directory + "/later/log", "{\"cut\":");
-  log.add(AuditLog::entry("second"));
+  log.add(AuditEntry("second"));
   log.flush();
   const std::string text = read_file(directory + "/later/log");
   EXPECT_EQ(Json::parse(split(text, '\n').at(0), "log")["entries"].integer(), 1);
   EXPECT_EQ(Json::parse(split(text, '\n').at(1), "log")["event"].string(), "second");
+}
+
+TEST(AuditEntry, AnyBytesMakeOneLineOfAsciiJson) {
+  std::string bytes;
+  for (int byte = 0; byte < 256; ++byte) bytes += static_cast<char>(byte);
+  const std::string line =
+      AuditEntry("e").set("text", bytes).set("none", "").set("list", Names{"\"", "b"}).line();
+  EXPECT_EQ(printable(line, Newlines::keep), line);
+  const Json entry = Json::parse(line, "line");
+  EXPECT_EQ(unescape_bytes(entry["text"].string()), bytes);
+  EXPECT_EQ(entry["list"].strings(), (Names{"\"", "b"}));
+  EXPECT_FALSE(entry.has("none"));
 }
 
 TEST(SecretValue, IsTheSameHoweverItWasSaved) {

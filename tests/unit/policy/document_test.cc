@@ -91,6 +91,8 @@ TEST(Document, AFaultIsNamedByItsLineOrField) {
       {keyed(R"("env": "E", "max_uses": -1)"), ".max_uses", "negative"},
       {keyed(R"("env": "E", "expires": "2030-01-01")"), ".expires", "zone"},
       {keyed(R"("env": "E", "expires": "2030-02-30T00:00:00Z")"), ".expires", "zone"},
+      {keyed(R"("env": "E", "max_uses": null)"), ".max_uses", "null"},
+      {keyed(R"("header": "H", "format": "Bearer\u00a0{}")"), ".format", "no-break"},
       {keyed(R"("header": "Host")"), ".header", "routes"},
       {keyed(R"("header": "H", "format": "Bearer hunter2")"), ".format", "{}"},
       {keyed(R"("header": "H", "format": "{}\r\nX: y")"), ".format", "control"},
