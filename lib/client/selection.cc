@@ -9,8 +9,18 @@
 namespace space {
 namespace {
 
-int act_on(const Root& root, const std::string& id, const std::function<int(const Client&)>& action) {
-  const Client client(root, id);
+// The idle job may give the sandbox to the store between our finding it and our locking it.
+Client client_of(const Root& root, const std::string& name) {
+  const std::string id = find_sandbox(root, name);
+  try {
+    return {root, id};
+  } catch (const Error& error) {
+    if (error.code() != Exit::not_found || !root.setting("SPACE_STORE")) throw;
+  }
+  return {root, find_sandbox(root, name)};
+}
+
+int act_on(const Client& client, const std::function<int(const Client&)>& action) {
   try {
     return action(client);
   } catch (const Error& error) {
@@ -24,7 +34,7 @@ int act_on(const Root& root, const std::string& id, const std::function<int(cons
 std::optional<int> for_each_sandbox(const std::optional<std::string>& name, std::optional<int> failure_code,
                                     const std::function<int(const Client&)>& action) {
   const Root root = Root::open();
-  if (!selects_by_descriptor(name)) return act_on(root, find_sandbox(root, *name), action);
+  if (!selects_by_descriptor(name)) return act_on(client_of(root, *name), action);
   if (isatty(STDIN_FILENO) != 0) {
     throw Error(Exit::usage, {}, "name a sandbox, or pipe its descriptor in",
                 cat("see ", tool_name(), " --help"));
@@ -36,7 +46,8 @@ std::optional<int> for_each_sandbox(const std::optional<std::string>& name, std:
     try {
       // The step that failed has said why.
       const std::optional<int> failure = failure_of(*descriptor);
-      code = failure ? failure_code.value_or(*failure) : act_on(root, selected_id(root, *descriptor), action);
+      code = failure ? failure_code.value_or(*failure)
+                     : act_on(Client(root, selected_id(root, *descriptor)), action);
     } catch (const Error& error) {
       if (error.system_error() == EPIPE) throw;
       report(error.what());

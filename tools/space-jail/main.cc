@@ -12,6 +12,7 @@
 #include "protocol/control.h"
 #include "sandbox/step.h"
 #include "sandbox/teardown.h"
+#include "sandbox/transit.h"
 #include "space-jail/launch.h"
 #include "vmm/agent_channel.h"
 
@@ -56,6 +57,7 @@ void up(Step& step, bool or_boot, std::atomic_flag& warned) {
   } else if (record.state == State::paused) {
     resume_vm(sandbox, ready);
   } else {
+    require_settled(sandbox);
     const VmmChoice choice = choose_vmm(step.root());
     warn_of_emulation(choice, warned);
     if (from_pool && record.vm->process.alive()) {

@@ -3,11 +3,15 @@
 # Usage: space start [-q] [--secret VAR@HOST]... NAME...
 #
 # `-` in place of a name reads descriptors. -q prints names in place of descriptors.
+# With the setting SPACE_STORE, a sandbox that is not on this host is pulled from there.
 #
 # Examples:
 #   space start dev
 
 # shellcheck source-path=SCRIPTDIR source=_named.sh
 . "$verbs/_named.sh"
-pipeline 'space-list --to-be started --state created,running,suspended,stopped,failed "${names[@]}" |
-  space-net | space-gateway "${options[@]}" | space-jail --or-boot | space-unwind "${output[@]}"'
+# shellcheck source-path=SCRIPTDIR source=_store.sh
+. "$verbs/_store.sh"
+through_store fetch
+pipeline "$first"'space-list --to-be started --state created,running,suspended,stopped,failed "${names[@]}" |
+  space-net | space-gateway "${options[@]}" | space-jail --or-boot | space-unwind "${output[@]}"' "${given[@]}"

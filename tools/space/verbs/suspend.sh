@@ -5,7 +5,8 @@
 #
 # `-` in place of a name reads descriptors. -q prints names in place of descriptors.
 # --idle is for cron: it suspends what has been unused for DURATION, or for its own limit, and removes what is
-# past its --ttl. It prints nothing unless it is on a terminal or something fails.
+# past its --ttl. It prints nothing unless it is on a terminal or something fails. With the setting SPACE_STORE
+# it then pushes there what is suspended and as long unused, which frees its disk space too.
 #
 # Examples:
 #   space suspend dev
@@ -16,10 +17,15 @@ if [[ ${1:-} == --idle || ${1:-} == --idle=* ]]; then
   (($# <= 2)) || fail 2 '--idle takes at most a duration (see space help suspend)'
   [[ -t 1 ]] || exec >/dev/null
   pipeline 'space-list --expired | space-create down --expired -q'
-  expired=$?
+  status=$?
   pipeline 'space-list --state running,paused | space-snap suspend "$@" |
-    space-jail down | space-gateway down | space-net down -q' "$@" && exit "$expired"
-  exit
+    space-jail down | space-gateway down | space-net down -q' "$@" || status=$?
+  # shellcheck source-path=SCRIPTDIR source=_store.sh
+  . "$verbs/_store.sh"
+  if may_have_store; then
+    pipeline 'space-list --state suspended | space-store offload -q "$@"' "$@" || status=$?
+  fi
+  exit "$status"
 fi
 
 # shellcheck source-path=SCRIPTDIR source=_named.sh

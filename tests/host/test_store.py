@@ -1,0 +1,333 @@
+"""Push and pull of made-up sandboxes, through a directory and through MinIO."""
+
+import json
+import os
+import re
+import socket
+import uuid
+from urllib.parse import parse_qs
+
+import pytest
+
+from support import streams
+from support.hosts import directory_of, names, record_of, snapshot_of
+from support.leaks import inventory
+from support.servers import ACCESS_KEY, SECRET_KEY, Cut, Relay, on_world_host
+from support.streams import MIB
+
+# Three parts.
+LARGE = 20 * MIB
+
+
+def make(host, disk=b"disk", **fields):
+    host("import", "--trust", input=streams.sandbox(streams.snapshot(disk), **fields))
+
+
+def disk_of(host, length, name="a"):
+    with open(snapshot_of(host, name) / "disk.img", "rb") as disk:
+        return disk.read(length)
+
+
+def listing(host, *url):
+    return {d["name"]: d["store"]["state"] for d in host("store", "ls", "--json", *url).descriptors}
+
+
+@pytest.fixture
+def s3(minio, hosts):
+    """`url, a, b = s3(2)`"""
+
+    def fleet(count):
+        members = [on_world_host(minio.world, host, **minio.env) for host in hosts(count)]
+        return [f"s3://bucket/{uuid.uuid4()}", *members]
+
+    return fleet
+
+
+@pytest.fixture
+def directory(tmp_path, hosts):
+    return lambda count: [f"file://{tmp_path}/the store", *hosts(count)]
+
+
+@pytest.fixture(params=["directory", "s3"])
+def fleet(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_a_sandbox_has_one_owner_at_a_time(fleet):
+    url, a, b = fleet(2)
+    disk = os.urandom(LARGE)
+    make(a, disk)
+    machine_id = record_of(a, "a")["machine_id"]
+    assert a("push", "a", url).descriptor["store"]["bytes"] > LARGE
+    assert not inventory(a.root) and listing(b, url) == {"a": "stored"}
+
+    assert b("pull", url + "/", "a").descriptor["state"] == "suspended"
+    assert disk_of(b, LARGE) == disk and record_of(b, "a")["machine_id"] == machine_id
+    assert f"held by {socket.gethostname()}:{b.root}" in a("pull", url, "a", code=4).err
+    assert str(b.root) in a("store", "ls", url).out
+    a("store", "rm", url, "a", code=4)
+
+    make(a)
+    assert "held by" in a("push", "a", url, code=4).err
+    b("push", "a", url)
+    assert "another sandbox of this name" in a("push", "a", url, code=4).err
+    a("pull", url, "a", code=4)
+    assert disk_of(a, 4) == b"disk"
+
+    a("store", "rm", url, "a")
+    assert listing(a, url) == {}
+    b("pull", url, "a", code=3)
+    a("push", "a", url)
+
+
+def test_of_eight_pulls_exactly_one_wins(fleet):
+    url, *racers = fleet(8)
+    make(racers[0])
+    racers[0]("push", "a", url)
+    pulls = [racer.popen("space", "pull", url, "a", text=True) for racer in racers]
+    errors = [pull.communicate()[1] for pull in pulls]
+    assert sorted(pull.returncode for pull in pulls) == [0] + [4] * 7, errors
+    (winner,) = [racer for racer in racers if names(racer)]
+    assert sum(f":{winner.root} since" in error for error in errors) == 7
+
+
+def test_a_copy_and_a_take_over(directory):
+    url, a, b = directory(2)
+    make(a)
+    a("push", "a", url)
+    a("pull", url, "a")
+    b("pull", url, "a", "--copy", "--name", "twin")
+    assert record_of(b, "twin")["machine_id"] != record_of(a, "a")["machine_id"]
+    assert str(a.root) in b("store", "ls", url).out
+    b("pull", url, "a", "--take-over")
+    assert str(b.root) in a("push", "a", url, code=4).err
+    assert names(a) == ["a"] and not (directory_of(a, "a") / "transit.json").exists()
+
+
+def test_a_sandbox_moves_on_to_another_store_and_back(directory):
+    first, a, b = directory(2)
+    make(a)
+    for source, url, target in ((a, first, b), (b, first + "-2", a), (a, first, b)):
+        source("push", "a", url)
+        target("pull", url, "a")
+    assert (listing(a, first), listing(a, first + "-2")) == ({"a": "held"}, {})
+
+
+def test_layers_are_stored_once_and_old_streams_go(directory, tmp_path):
+    url, a = directory(1)
+    for name in ("a", "b"):
+        make(a, name=name)
+    a.shell(f"space-list | space push - '{url}'")
+    (layer,) = (tmp_path / "the store/layers").iterdir()
+    written = layer.stat().st_ino
+    a("pull", url, "a")
+    a("push", "a", url)
+    a("store", "rm", url, "b")
+    assert layer.stat().st_ino == written
+    assert [path.parent.name for path in tmp_path.glob("the store/streams/*/*")] == ["a"]
+
+
+def test_a_template_travels_alone(fleet, tmp_path):
+    url, a, b = fleet(2)
+    (tmp_path / "tree/bin").mkdir(parents=True)
+    (tmp_path / "tree/bin/sh").write_text("not a shell")
+    digest = a("template", "import", "tools:v1.2", tmp_path / "tree").out.strip()
+    assert a("push", "--template", "tools:v1.2", url).out.strip() == digest
+    assert b("store", "ls", "--template", url).out.split()[2:] == ["tools:v1.2", digest]
+    assert b("pull", "--template", url, "tools:v1.2").out.strip() == digest
+    assert b("template", "ls", "--json").descriptor["digest"] == digest
+    b("store", "rm", "--template", url, "tools:v1.2")
+    b("pull", "--template", url, "tools:v1.2", code=3)
+
+
+def test_a_key_seals_the_store_and_cannot_be_left_out(directory, tmp_path):
+    url, a, b = directory(2)
+    (tmp_path / "key").write_text(os.urandom(32).hex())
+    key = ("--key", tmp_path / "key")
+    make(a)
+    make(a, name="plain")
+    a("push", "a", url, *key)
+    assert {
+        path.read_bytes()[:4] for path in tmp_path.glob("the store/[ls][at][yr]*/**/*") if path.is_file()
+    } == {b"SPEK"}
+    a("push", "plain", url)
+    assert "is encrypted" in b("pull", url, "a", code=1).err
+    assert "not encrypted" in b("pull", url, "plain", *key, code=1).err
+    b("pull", url, "a", *key)
+    b("pull", url, "plain")
+
+
+def test_a_damaged_stream_is_not_claimed(directory, tmp_path):
+    url, a = directory(1)
+    make(a)
+    a("push", "a", url)
+    (stream,) = tmp_path.glob("the store/streams/a/*")
+    whole = stream.read_bytes()
+    for content, words in ((whole[:-9], "cut short"), (streams.sandbox(), "not the one that was pushed")):
+        stream.write_bytes(content)
+        assert words in a("pull", url, "a", code=1).err
+        assert listing(a, url) == {"a": "stored"} and not inventory(a.root)
+
+
+def test_the_idle_job_pushes_only_what_can_wake_elsewhere_and_rm_reaches_the_store(directory):
+    url, a, b = directory(2)
+    rule = {"secret": "env:TOKEN", "host": "api.example.test", "env": "TOKEN"}
+    make(a, name="tied", belongings={"policy": json.dumps({"credentials": [rule]})})
+    make(a, name="expiring", expires_at=1 << 36)
+    for name in ("idle", "other", "recent"):
+        make(a, name=name)
+    for name in ("tied", "expiring", "idle", "other"):
+        os.utime(directory_of(a, name) / "activity", (1, 1))
+    a("suspend", "--idle")
+    assert len(names(a)) == 5
+
+    a, b = a.using(SPACE_STORE=url), b.using(SPACE_STORE=url)
+    a("suspend", "--idle")
+    assert sorted(names(a)) == ["expiring", "recent", "tied"]
+    b.tool("space-store", "fetch", "idle", "unknown")
+    assert listing(a) == {"idle": "held", "other": "stored"}
+    assert a("wake", "idle", code=4).err.count("\n") == 1
+    assert a("wake", "unknown", code=3).err.count("\n") == 1
+    a("rm", "idle", code=4)
+    b("rm", "idle", "other")
+    assert listing(a) == {}
+    b("rm", "other", code=3)
+
+
+def kills_after(minio, size, upward):
+    passed = 0
+
+    def watch(request, data, is_upward):
+        nonlocal passed
+        passed += len(data) * (is_upward == upward)
+        if passed > size:
+            minio.kill()
+            raise Cut
+        return data
+
+    return watch
+
+
+def through(host, relay, attempts=1):
+    return host.using(AWS_ENDPOINT_URL=relay.endpoint, AWS_MAX_ATTEMPTS=str(attempts))
+
+
+def test_nothing_is_lost_when_the_server_is_killed_in_a_push_and_in_a_pull(s3, minio):
+    url, a, b = s3(2)
+    disk = os.urandom(LARGE)
+    make(a, disk)
+    with Relay(minio, kills_after(minio, LARGE // 2, upward=True)) as relay:
+        through(a, relay, attempts=2)("push", "a", url, code=1)
+    minio.start()
+    assert disk_of(a, LARGE) == disk and listing(b, url) == {}
+    assert "<Key>" not in minio.request("GET", f"/bucket?prefix={url.split('/')[-1]}%2Fstreams")[1]
+    a("push", "a", url)
+
+    with Relay(minio, kills_after(minio, LARGE // 2, upward=False)) as relay:
+        through(b, relay, attempts=2)("pull", url, "a", code=1)
+    minio.start()
+    assert not inventory(b.root) and listing(b, url) == {"a": "stored"}
+    b("pull", url, "a")
+    assert disk_of(b, LARGE) == disk
+
+
+def test_every_request_survives_the_loss_of_its_first_answer(s3, minio):
+    url, a = s3(1)
+    disk = os.urandom(LARGE // 2)
+    make(a, disk)
+    seen = set()
+
+    def lose_first_answers(request, data, upward):
+        if not upward and data.startswith(b"HTTP/1.1 2") and request not in seen:
+            seen.add(request)
+            raise Cut
+        return data
+
+    with Relay(minio, lose_first_answers) as relay:
+        for command in (("push", "a", url), ("pull", url, "a")):
+            seen.clear()
+            through(a, relay, attempts=4)(*command)
+    assert disk_of(a, len(disk)) == disk and listing(a, url) == {"a": "held"}
+
+
+def cuts_the_entry(upward):
+    """From the write of the entry on, nothing gets through in this direction."""
+    begun = False
+
+    def watch(request, data, is_upward):
+        nonlocal begun
+        begun |= request.startswith("PUT") and "/sandboxes/" in request
+        if begun and is_upward == upward:
+            raise Cut
+        return data
+
+    return watch
+
+
+@pytest.mark.parametrize("arrives", [True, False], ids=["answer lost", "request lost"])
+def test_a_sandbox_of_unknown_owner_cannot_run_until_a_second_try_settles_it(s3, minio, arrives):
+    url, a, b = s3(2)
+    make(a)
+    with Relay(minio, cuts_the_entry(upward=not arrives)) as relay:
+        through(a, relay)("push", "a", url, code=1)
+    assert f"space push a {url} settles that" in a("start", "a", code=4).err
+    if arrives:
+        b("pull", url, "a")
+        b("push", "a", url)
+    a("push", "a", url)
+    assert not names(a)
+
+    with Relay(minio, cuts_the_entry(upward=not arrives)) as relay:
+        through(b, relay)("pull", url, "a", code=1)
+    assert f"space pull {url} a settles that" in b("start", "a", code=4).err
+    a("pull", url, "a", code=4 if arrives else 0)
+    b("pull", url, "a", code=0 if arrives else 4)
+    assert (names(a), names(b)) == (([], ["a"]) if arrives else (["a"], []))
+
+
+def test_a_server_that_ignores_conditions_is_refused(s3, minio):
+    url, a = s3(1)
+    make(a)
+    with Relay(minio, lambda request, data, upward: data.replace(b"HTTP/1.1 412", b"HTTP/1.1 200")) as relay:
+        assert "ignores If-Match" in through(a, relay)("push", "a", url, code=5).err
+    assert names(a) == ["a"] and listing(a, url) == {}
+
+
+def test_credentials_come_from_a_file_or_a_process_and_from_nowhere_else(s3, tmp_path):
+    url, a = s3(1)
+    assert "SignatureDoesNotMatch" in a.using(AWS_SECRET_ACCESS_KEY="wrong")("store", "ls", url, code=1).err
+    assert "NoSuchBucket" in a("pull", "s3://missing", "a", code=1).err
+    bare = a.using(AWS_ACCESS_KEY_ID="", AWS_SECRET_ACCESS_KEY="")
+    assert "has no credentials" in bare("store", "ls", url, code=2).err
+    (tmp_path / "keys").write_text(
+        f"[ci]\naws_access_key_id={ACCESS_KEY}\naws_secret_access_key = {SECRET_KEY}\n"
+    )
+    bare.using(AWS_SHARED_CREDENTIALS_FILE=str(tmp_path / "keys"), AWS_PROFILE="ci")("store", "ls", url)
+    reply = json.dumps({"Version": 1, "AccessKeyId": ACCESS_KEY, "SecretAccessKey": SECRET_KEY})
+    (tmp_path / "config").write_text(f"[default]\ncredential_process = echo '{reply}'\n")
+    bare.using(AWS_CONFIG_FILE=str(tmp_path / "config"))("store", "ls", url)
+
+
+def test_a_role_gives_an_hour_s_credentials_for_the_prefix_alone(s3, minio):
+    url, a = s3(1)
+    make(a, os.urandom(LARGE // 2))
+    heard = {True: b"", False: b""}
+    signers = set()
+
+    def listen(request, data, upward):
+        if request == "POST /":
+            heard[upward] += data
+        else:
+            signers.update(re.findall(rb"Credential=(\w+)/", data))
+        return data
+
+    with Relay(minio, listen) as relay:
+        through(a, relay)("push", "a", url, "--role", "arn:aws:iam::123456789012:role/space")
+    assert parse_qs(heard[True].split(b"\r\n\r\n")[1].decode())["DurationSeconds"] == ["3600"]
+    fields = ("AccessKeyId", "SecretAccessKey", "SessionToken")
+    session = [re.search(f"<{field}>(.*?)<", heard[False].decode())[1] for field in fields]
+    assert signers == {session[0].encode()}
+    assert minio.request("GET", f"{url[4:]}/sandboxes/a.json", *session)[0] == 200
+    assert minio.request("PUT", f"{url[4:]}-beside/object", *session)[0] == 403
+    assert minio.request("GET", "/bucket", *session)[0] == 403
+    a.using(SPACE_STORE_ROLE="arn:aws:iam::123456789012:role/space")("pull", url, "a")

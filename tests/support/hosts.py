@@ -1,0 +1,61 @@
+"""Further roots, which stand for other hosts."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from support.leaks import inventory
+from support.space import Space
+
+# Whatever the real host has must not reach a test. Empty counts as unset.
+NO_ACCOUNT = {
+    **{name: "" for name in os.environ if name.startswith(("AWS_", "SPACE_STORE"))},
+    "AWS_CONFIG_FILE": "/dev/null",
+    "AWS_SHARED_CREDENTIALS_FILE": "/dev/null",
+}
+
+
+@contextlib.contextmanager
+def another_host(first):
+    """It has the kernel and VMM of `first`, and no template. On the way out it must be empty."""
+    with tempfile.TemporaryDirectory(prefix="space-host-", dir=first.root.parent) as directory:
+        root = Path(directory)
+        for name in ("config", "host.json"):
+            shutil.copy2(first.root / name, root)
+        subprocess.run(["cp", "-al", first.root / "artifacts", root], check=True)
+        space = Space(root, {**NO_ACCOUNT, "SPACE_POOL_SIZE": "8G"})
+        try:
+            yield space
+            empty(space)
+        finally:
+            space.remove(space.ids())
+            space.tool("space-host", "down")
+
+
+def empty(space):
+    """Removes every sandbox and template, and checks that nothing else is left."""
+    space.remove(space.ids())
+    if tags := sorted(path.name for path in (space.root / "tags").glob("*")):
+        space("template", "rm", *tags)
+    assert not inventory(space.root)
+
+
+def directory_of(space, name):
+    return space.root / "sandboxes" / space.describe(name)["id"]
+
+
+def record_of(space, name):
+    return json.loads((directory_of(space, name) / "record.json").read_text())
+
+
+def snapshot_of(space, name):
+    """The directory of the snapshot that the sandbox would resume."""
+    return space.root / "store/objects" / record_of(space, name)["snapshots"]["resume"]
+
+
+def names(space):
+    return space("ls", "-q").out.split()

@@ -1,0 +1,7 @@
+foreach(part stream bucket parcel)
+  file(GLOB ${part} CONFIGURE_DEPENDS ${part}/*.cc)
+endforeach()
+space_library(store_stream SOURCES ${stream} LIBS digest gateway PACKAGES libzstd libsodium)
+space_library(store_bucket SOURCES ${bucket} LIBS aws store_stream PACKAGES pugixml)
+space_library(store_parcel SOURCES ${parcel} LIBS egress machine template store_stream)
+space_tool(space-store LIBS store_bucket store_parcel)

@@ -1,0 +1,57 @@
+// The little that a store needs of S3 or of a directory. Keys are relative to the location's prefix.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "aws/account.h"
+#include "space-store/bucket/location.h"
+#include "space-store/stream/bytes.h"
+
+namespace space {
+
+// Nobody sees any of it before commit().
+class Upload : public Sink {
+ public:
+  virtual void commit() = 0;
+};
+
+struct Download {
+  std::unique_ptr<Source> source;
+  std::uint64_t bytes;
+};
+
+// A small object, with a token that changes whenever it does.
+struct Versioned {
+  std::string text;
+  std::string version;
+};
+
+class Bucket {
+ public:
+  virtual ~Bucket() = default;
+
+  // Throws unless put_if can be relied on.
+  virtual void require_conditional_writes() = 0;
+  virtual std::optional<Versioned> get(const std::string& key) = 0;
+  // Writes only if the object still has this version, or is still missing. False means that it has another
+  // by now, which may be of this very write if an answer was lost. After an exception it may yet take effect.
+  virtual bool put_if(const std::string& key, std::string_view text,
+                      const std::optional<std::string>& version) = 0;
+
+  // For large objects, which never change.
+  virtual bool has(const std::string& key) = 0;
+  virtual std::unique_ptr<Upload> upload(const std::string& key) = 0;
+  virtual std::optional<Download> download(const std::string& key) = 0;
+
+  // The sorted names of the objects right under `directory`, which ends with a slash.
+  virtual std::vector<std::string> list(const std::string& directory) = 0;
+  // Succeeds if there is none.
+  virtual void remove(const std::string& key) = 0;
+};
+
+std::unique_ptr<Bucket> open_directory(const Location& location);
+std::unique_ptr<Bucket> open_s3(const Location& location, const aws::Settings& settings);
+
+}  // namespace space

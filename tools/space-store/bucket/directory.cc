@@ -1,0 +1,113 @@
+// A store in a directory, which several hosts may share by NFS.
+#include <unistd.h>
+
+#include "common/file.h"
+#include "common/random.h"
+#include "common/rollback.h"
+#include "common/text.h"
+#include "digest/sha256.h"
+#include "space-store/bucket/bucket.h"
+
+namespace space {
+namespace {
+
+// Written under a hidden name, and renamed.
+class FileUpload : public Upload {
+ public:
+  explicit FileUpload(std::string path)
+      : path_(std::move(path)),
+        aside_(cat(parent_of(path_), "/.", random_id(), ".part")),
+        file_(open_file(aside_, O_WRONLY | O_CREAT | O_EXCL)),
+        discard_([this] { remove_file(aside_); }) {}
+
+  void write(std::string_view bytes) override {
+    try {
+      write_all(file_.get(), bytes);
+    } catch (const Error& error) {
+      throw Error::from_errno("write", path_, error.system_error());
+    }
+  }
+
+  void commit() override {
+    check(fsync(file_.get()), "sync", path_);
+    check(rename(aside_.c_str(), path_.c_str()), "write", path_);
+    discard_.commit();
+    sync_path(parent_of(path_));
+  }
+
+ private:
+  std::string path_;
+  std::string aside_;
+  Fd file_;
+  Rollback discard_;
+};
+
+// A sandbox is given up on the strength of these entries, so they must survive a power cut too.
+void make_durable_directories(const std::string& path) {
+  if (exists(path)) return;
+  make_durable_directories(parent_of(path));
+  make_directories(path);
+  sync_path(parent_of(path));
+}
+
+class Directory : public Bucket {
+ public:
+  explicit Directory(std::string prefix) : prefix_(std::move(prefix)) {}
+
+  void require_conditional_writes() override {
+    make_durable_directories(parent_of(lock_path()));
+    lock_file(lock_path());
+  }
+
+  std::optional<Versioned> get(const std::string& key) override {
+    const auto text = read_if_exists(prefix_ + key);
+    return text ? std::optional(Versioned{*text, sha256(*text)}) : std::nullopt;
+  }
+
+  bool put_if(const std::string& key, std::string_view text,
+              const std::optional<std::string>& version) override {
+    const auto file = upload(key);
+    file->write(text);
+    const Fd lock = lock_file(lock_path());
+    const auto present = get(key);
+    if ((present ? std::optional(present->version) : std::nullopt) != version) return false;
+    file->commit();
+    return true;
+  }
+
+  bool has(const std::string& key) override { return exists(prefix_ + key); }
+
+  std::unique_ptr<Upload> upload(const std::string& key) override {
+    make_durable_directories(parent_of(prefix_ + key));
+    return std::make_unique<FileUpload>(prefix_ + key);
+  }
+
+  std::optional<Download> download(const std::string& key) override {
+    Fd file = open_if_exists(prefix_ + key, O_RDONLY);
+    if (!file) return std::nullopt;
+    struct stat status{};
+    check(fstat(file.get(), &status), "examine", prefix_ + key);
+    return Download{std::make_unique<FdSource>(std::move(file)), static_cast<std::uint64_t>(status.st_size)};
+  }
+
+  std::vector<std::string> list(const std::string& directory) override {
+    std::vector<std::string> names = list_directory(prefix_ + directory);
+    std::erase_if(names, [](const std::string& name) { return name.starts_with('.'); });
+    return names;
+  }
+
+  void remove(const std::string& key) override { remove_file(prefix_ + key); }
+
+ private:
+  std::string lock_path() const { return prefix_ + ".lock"; }
+
+  std::string prefix_;
+};
+
+}  // namespace
+
+std::unique_ptr<Bucket> open_directory(const Location& location) {
+  return std::make_unique<Directory>(location.prefix);
+}
+
+}  // namespace space

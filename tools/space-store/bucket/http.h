@@ -1,0 +1,64 @@
+// Signed requests to an AWS service, with retries.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "aws/account.h"
+#include "common/error.h"
+#include "common/json.h"
+#include "common/units.h"
+
+namespace space {
+
+struct HttpRequest {
+  std::string method;
+  std::string url;  // its query must be sorted and encoded: libcurl before 8.3 signs it as it stands
+  std::vector<std::string> headers;
+  std::string_view body;
+};
+
+struct HttpResponse {
+  long status = 0;
+  StringMap headers;  // names in lower case
+  std::string body;
+
+  bool ok() const { return status >= 200 && status < 300; }
+  // "OBJECT: the server answered 403 AccessDenied: ...".
+  Error refusal(std::string_view object) const;
+};
+
+// The text of each element at `path`, such as "/ListBucketResult/Contents/Key"; none if it is not XML.
+std::vector<std::string> xml_texts(std::string_view xml, const char* path);
+// The first of those, or "".
+std::string xml_text(std::string_view xml, const char* path);
+
+// Any number of threads may use one.
+class HttpClient {
+ public:
+  static constexpr std::size_t kMaxResponseBytes = 16 * kMiB;
+
+  HttpClient(const aws::Settings& settings, std::string region);
+  ~HttpClient();
+
+  // Tries again after a failure of the network or of the server, and throws if that goes on.
+  HttpResponse send(const HttpRequest& request, const std::string& service,
+                    const aws::Credentials& credentials);
+
+ private:
+  class Connection;
+
+  std::unique_ptr<Connection> take_connection();
+
+  std::string region_;
+  std::string proxy_;
+  std::string no_proxy_;
+  std::optional<std::string> trust_file_;
+  std::uint64_t retries_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Connection>> idle_;
+};
+
+}  // namespace space

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace space {
+
+// Where a store is: s3://BUCKET[/PREFIX] or file:///DIRECTORY.
+struct Location {
+  std::string bucket;  // empty for a directory
+  std::string prefix;  // of every key: it ends with a slash, unless it is empty
+
+  // Throws Exit::usage.
+  static Location parse(std::string_view url);
+  // The same for every spelling of one place.
+  std::string url() const;
+};
+
+// As Signature Version 4 wants a query's values: all but unreserved characters become %XX.
+std::string url_encode(std::string_view text);
+
+}  // namespace space

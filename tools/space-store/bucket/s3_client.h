@@ -1,0 +1,50 @@
+// Requests to one prefix of one S3 bucket: the endpoint, and the credentials or the role.
+#pragma once
+
+#include "common/deadline.h"
+#include "space-store/bucket/http.h"
+#include "space-store/bucket/location.h"
+
+namespace space {
+
+struct S3Request {
+  std::string method;
+  std::optional<std::string> key;  // none for the bucket itself
+  StringMap query;
+  std::vector<std::string> headers;
+  std::string_view body;
+};
+
+// Any number of threads may use one.
+class S3Client {
+ public:
+  S3Client(Location location, const aws::Settings& settings);
+
+  HttpResponse send(const S3Request& request);
+  // The same, which throws unless the answer is a success.
+  HttpResponse require(const S3Request& request);
+
+  const Location& location() const { return location_; }
+  std::string url_of(const std::optional<std::string>& key) const;
+
+ private:
+  std::shared_ptr<const aws::Credentials> credentials();
+  aws::Credentials assume_role();
+
+  Location location_;
+  std::string region_;
+  std::string bucket_url_;
+  std::string sts_url_;
+  std::optional<std::string> role_;
+  std::shared_ptr<const aws::Credentials> own_;
+  HttpClient http_;
+
+  std::mutex mutex_;
+  std::shared_ptr<const aws::Credentials> assumed_;
+  Deadline renew_at_ = 0s;
+};
+
+// The session policy that limits a role to the location.
+Json prefix_policy(const Location& location, std::string_view partition);
+
+}  // namespace space

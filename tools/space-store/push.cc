@@ -1,0 +1,106 @@
+#include <algorithm>
+
+#include "common/random.h"
+#include "common/text.h"
+#include "sandbox/teardown.h"
+#include "sandbox/transit.h"
+#include "space-store/ownership.h"
+#include "space-store/parcel/parcel.h"
+
+namespace space {
+namespace {
+
+bool was_given_up(const Entry& entry, const Sandbox& sandbox) {
+  return std::ranges::find(entry.given_up, sandbox.id()) != entry.given_up.end();
+}
+
+bool may_replace(const Remote& remote, const Entry& entry, const Sandbox& sandbox) {
+  if (entry.state != Entry::State::held) return entry.state == Entry::State::removed;
+  return entry.sandbox == sandbox.id() || remote.ledger().is_abandoned_here(entry);
+}
+
+Error name_taken(const Remote& remote, const Entry& entry) {
+  if (entry.state == Entry::State::held) return remote.ledger().held(entry, "the one here is kept");
+  return {Exit::conflict, entry.name, cat("another sandbox of this name is in ", remote.url()),
+          cat("space store rm ", remote.url(), ' ', entry.name)};
+}
+
+// Whether an earlier push to this store was cut short. Any other unsettled move is an error.
+bool is_second_try(const Remote& remote, const Sandbox& sandbox) {
+  const auto transit = transit_of(sandbox);
+  if (transit && transit->way == Transit::Way::push && transit->url == remote.url()) return true;
+  require_settled(sandbox);
+  return false;
+}
+
+// Returns `entry` as it is to be written.
+Entry upload(const Remote& remote, Sandbox& sandbox, Entry entry, const Remote::GoOn& go_on) {
+  const Store store = Store::open(sandbox.root());
+  const Parcel parcel = pack(sandbox, store);
+  std::set<std::string> stored;
+  for (std::size_t index = 0; index < parcel.layers.size(); ++index) {
+    remote.push_layer(parcel.layers[index], parcel.parent_of_layer(index), go_on);
+    stored.insert(parcel.layers[index].id);
+  }
+  entry.state = Entry::State::stored;
+  entry.sandbox = sandbox.id();
+  entry.stream = random_id();
+  entry.template_name = sandbox.record().template_name;
+  entry.given_up.push_back(sandbox.id());
+  entry.bytes = remote.upload(
+      Remote::streams_of(entry.name) + entry.stream, entry.name,
+      [&](FrameWriter& out) { entry.checksum = write_parcel(out, parcel, stored); }, go_on);
+  return entry;
+}
+
+// The entry has changed for somebody else, so no write of ours can take effect any more.
+[[noreturn]] void stay(const Remote& remote, const Sandbox& sandbox, const Entry& entry, bool second_try) {
+  // Unless one did, so long ago that the entry has forgotten.
+  if (!second_try || entry.given_up.size() < Ledger::kRememberedPushes) end_transit(sandbox);
+  throw name_taken(remote, entry);
+}
+
+void hand_over(const Remote& remote, Sandbox& sandbox, const Entry& present, bool second_try,
+               const Remote::GoOn& go_on) {
+  remote.bucket().require_conditional_writes();
+  // Listed before the write: afterwards, a stream may be that of the next owner's push.
+  const std::vector<std::string> earlier = remote.bucket().list(Remote::streams_of(present.name));
+  const Entry entry = upload(remote, sandbox, present, go_on);
+  if (go_on) go_on();
+  begin_transit(sandbox, {Transit::Way::push, remote.url()});
+  if (remote.ledger().write(entry)) return remote.discard_streams(entry.name, earlier);
+  const Entry now = remote.ledger().read(entry.name);
+  if (was_given_up(now, sandbox)) return;
+  remote.discard_streams(entry.name, {entry.stream});
+  stay(remote, sandbox, now, second_try);
+}
+
+}  // namespace
+
+void check_push(const Remote& remote, const Sandbox& sandbox) {
+  const Record& record = sandbox.record();
+  if (record.name.empty()) throw Error(Exit::conflict, record.id, "is an entry of a warm pool");
+  if (record.owner) throw Error(Exit::conflict, record.name, "belongs to a space run that has not ended");
+  if (record.state == State::created) throw wrong_state(record, "pushed");
+  if (is_second_try(remote, sandbox)) return;
+  const Entry entry = remote.ledger().read(record.name);
+  if (!may_replace(remote, entry, sandbox)) throw name_taken(remote, entry);
+}
+
+Entry push(const Remote& remote, Sandbox& sandbox, const Remote::GoOn& go_on) {
+  const Record& record = sandbox.record();
+  if (record.state == State::running || record.state == State::paused) throw wrong_state(record, "pushed");
+  const bool second_try = is_second_try(remote, sandbox);
+  const Entry present = remote.ledger().read(record.name);
+  if (!second_try || !was_given_up(present, sandbox)) {
+    if (!may_replace(remote, present, sandbox)) stay(remote, sandbox, present, second_try);
+    hand_over(remote, sandbox, present, second_try, go_on);
+  }
+  // While it is still in transit, so that a failure here is mended by another try.
+  Entry entry = remote.ledger().read(record.name);
+  if (claim_of(sandbox) != remote.url()) release_claim(sandbox, {});
+  remove_sandbox(sandbox);
+  return entry;
+}
+
+}  // namespace space

@@ -1,0 +1,110 @@
+#include "space-store/remote.h"
+
+#include "common/file.h"
+#include "common/report.h"
+#include "common/text.h"
+#include "egress/secret_file.h"
+#include "space-store/stream/meter.h"
+
+namespace space {
+namespace {
+
+Location locate(const Root& root, const std::optional<std::string>& url) {
+  const auto chosen = url ? url : root.setting("SPACE_STORE");
+  if (!chosen) throw Error(Exit::usage, {}, "no store given", "give its URL, or set SPACE_STORE");
+  return Location::parse(*chosen);
+}
+
+std::unique_ptr<Bucket> open_bucket(const Root& root, const Location& location, const RemoteFlags& flags) {
+  if (location.bucket.empty()) return open_directory(location);
+  return open_s3(location, [&](const std::string& name) {
+    return name == "SPACE_STORE_ROLE" && flags.role ? flags.role : root.setting(name);
+  });
+}
+
+std::string label_of(const std::string& layer_id) {
+  return is_template(layer_id) ? "the template" : "the base";
+}
+
+}  // namespace
+
+std::optional<Key> load_key(const Root& root, const RemoteFlags& flags) {
+  const auto path = flags.key_file ? flags.key_file : root.setting("SPACE_STORE_KEY_FILE");
+  if (!path) return std::nullopt;
+  try {
+    return Key(read_secret(open_file(*path, O_RDONLY).get()).reveal(), *path);
+  } catch (const Error& error) {
+    throw Error(Exit::usage, {}, error.what());
+  }
+}
+
+Remote::Remote(const Root& root, const std::optional<std::string>& url, const RemoteFlags& flags)
+    : root_(root),
+      location_(locate(root, url)),
+      url_(location_.url()),
+      key_(load_key(root, flags)),
+      bucket_(open_bucket(root, location_, flags)),
+      ledger_(root, *bucket_, url_) {}
+
+std::string Remote::streams_of(const std::string& name) { return cat("streams/", name, '/'); }
+
+void Remote::discard_streams(const std::string& name, const std::vector<std::string>& streams) const {
+  try {
+    for (const std::string& stream : streams) bucket_->remove(streams_of(name) + stream);
+  } catch (const Error& error) {
+    warn(cat(name, ": an old stream is left in the store: ", error.what()));
+  }
+}
+
+std::uint64_t Remote::upload(const std::string& object, const std::string& label,
+                             const std::function<void(FrameWriter&)>& write, const GoOn& go_on) const {
+  const std::unique_ptr<Upload> upload = bucket_->upload(object);
+  MeteredSink sink(*upload, "pushing " + label, go_on);
+  FrameWriter writer(sink, key_);
+  write(writer);
+  upload->commit();
+  return sink.bytes();
+}
+
+void Remote::download(const std::string& object, const std::string& label,
+                      const std::function<void(FrameReader&)>& read) const {
+  const std::string where = cat(url_, '/', object);
+  auto found = bucket_->download(object);
+  if (!found) throw Error(Exit::failed, where, "is missing");
+  MeteredSource source(std::move(found->source), Meter("pulling " + label, found->bytes));
+  try {
+    FrameReader reader(source, key_);
+    // Or whoever can write to the store could get round the key by leaving it out.
+    if (key_ && !reader.authenticated()) {
+      throw Error(Exit::usage, {}, "it is not encrypted, so the key does not vouch for it",
+                  "pull it without a key");
+    }
+    read(reader);
+  } catch (const Error& error) {
+    if (error.code() != Exit::usage) throw;
+    throw Error(Exit::failed, where, error.what());
+  }
+}
+
+// A layer is of use only with the parent that it differs from, and the key that it was sealed with.
+std::string Remote::layer_object(const std::string& id, const Layer* parent) const {
+  return cat("layers/", parent != nullptr ? parent->id + '.' : "", id, key_ ? '.' + key_->fingerprint() : "");
+}
+
+void Remote::push_layer(const Layer& layer, const Layer* parent, const GoOn& go_on) const {
+  const std::string object = layer_object(layer.id, parent);
+  // The idle job pushes several sandboxes at once, and they mostly have the same layers.
+  const Fd lock = lock_file(root_.path(cat("run/", layer.id, ".lock")));
+  if (bucket_->has(object)) return;
+  upload(
+      object, label_of(layer.id), [&](FrameWriter& out) { write_layer_stream(out, layer, parent); }, go_on);
+}
+
+Layer Remote::pull_layer(const Store& store, const std::string& id, const Layer* parent) const {
+  std::optional<Layer> layer;
+  download(layer_object(id, parent), label_of(id),
+           [&](FrameReader& in) { layer.emplace(read_layer_stream(root_, store, in, id, parent)); });
+  return *std::move(layer);
+}
+
+}  // namespace space

@@ -1,0 +1,59 @@
+// An object store, laid out under its prefix as:
+//
+//   sandboxes/NAME.json               who owns it (ledger.h)
+//   streams/NAME/ID                   what it has of its own
+//   layers/TEMPLATE[.BASE][.KEY]      templates and bases, each stored once
+//   templates/NAME.TAG.json           the digest of a template that was pushed alone
+#pragma once
+
+#include "space-store/ledger.h"
+#include "space-store/parcel/layer.h"
+
+namespace space {
+
+// The flags that override a host's settings.
+struct RemoteFlags {
+  std::optional<std::string> key_file;
+  std::optional<std::string> role;
+};
+
+std::optional<Key> load_key(const Root& root, const RemoteFlags& flags);
+
+class Remote {
+ public:
+  // Without a URL, the setting SPACE_STORE.
+  Remote(const Root& root, const std::optional<std::string>& url, const RemoteFlags& flags);
+
+  const Root& root() const { return root_; }
+  const std::string& url() const { return url_; }
+  Bucket& bucket() const { return *bucket_; }
+  const Ledger& ledger() const { return ledger_; }
+
+  static std::string streams_of(const std::string& name);
+  // Clearing up after a change that has succeeded, so a failure is only a warning.
+  void discard_streams(const std::string& name, const std::vector<std::string>& streams) const;
+
+  // Called all along an upload, which it ends by throwing.
+  using GoOn = std::function<void()>;
+  // Returns the bytes that were stored.
+  std::uint64_t upload(const std::string& object, const std::string& label,
+                       const std::function<void(FrameWriter&)>& write, const GoOn& go_on) const;
+  void download(const std::string& object, const std::string& label,
+                const std::function<void(FrameReader&)>& read) const;
+
+  // Does nothing if the store has it.
+  void push_layer(const Layer& layer, const Layer* parent, const GoOn& go_on = {}) const;
+  Layer pull_layer(const Store& store, const std::string& id, const Layer* parent) const;
+
+ private:
+  std::string layer_object(const std::string& id, const Layer* parent) const;
+
+  const Root& root_;
+  Location location_;
+  std::string url_;
+  std::optional<Key> key_;
+  std::unique_ptr<Bucket> bucket_;
+  Ledger ledger_;
+};
+
+}  // namespace space

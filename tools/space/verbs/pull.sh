@@ -1,0 +1,3 @@
+# Take a sandbox from an object store.
+[[ -t 1 ]] && set -- -q "$@"
+exec space-store pull "$@"

@@ -1,0 +1,2 @@
+# List and delete what an object store has.
+exec space-store "$@"
