@@ -105,9 +105,9 @@ void adopt_logs(const Sandbox& sandbox, const Belongings& belongings, Trust trus
     replace_file(path_of(sandbox, "audit-before"), inert_lines(belongings.at("audit-before")));
   }
   // This says whose word the lines before it are.
-  const Json arrival = AuditLog::entry("import").set("trusted", trust == Trust::full);
-  replace_file(path_of(sandbox, "audit"),
-               cat(inert_lines(content_of(belongings, "audit")), arrival.dump(), '\n'));
+  const std::string arrival =
+      AuditEntry("import").set("stream", trust == Trust::full ? "trusted" : "untrusted").line();
+  replace_file(path_of(sandbox, "audit"), inert_lines(content_of(belongings, "audit")) + arrival);
 }
 
 }  // namespace
