@@ -98,6 +98,11 @@ void Connection::check() {
   give_up_ = client_.patience();
 }
 
+void Connection::refresh() {
+  sandbox_.doubt();
+  check();
+}
+
 void Connection::lose() {
   channel_.reset();
   socket_.reset();
@@ -125,8 +130,7 @@ void Connection::wait_one_turn() {
 
 void Connection::converse(const std::function<void()>& conversation) {
   // The client may be long-lived, and a change that is old news must not pass for a cut.
-  sandbox_.doubt();
-  check();
+  refresh();
   for (int attempt = 1;; ++attempt) {
     while (!connect()) wait_one_turn();
     try {
@@ -139,9 +143,9 @@ void Connection::converse(const std::function<void()>& conversation) {
 
 Message Connection::receive() {
   for (; connected(); wait_one_turn()) {
-    while (std::optional<Message> message = channel_->next()) {
+    if (std::optional<Message> message = channel_->next()) {
       heard();
-      if (message->type() != Type::pong) return std::move(*message);
+      return std::move(*message);
     }
   }
   throw Disconnected();

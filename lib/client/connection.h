@@ -13,7 +13,8 @@ namespace space {
 // client's patience.
 class Connection {
  public:
-  // A connection that a worker has taken over answers no ping, so there only a long silence shows a fault.
+  // How a dead connection is found. A command may be silent for hours, so its client pings. Every other
+  // request is owed an answer, and a pong in its place would only keep us waiting.
   enum class Probe { ping, silence };
 
   Connection(const Client& client, Probe probe);
@@ -23,13 +24,16 @@ class Connection {
   bool connect();
   void watch(PollSet& set, const std::function<void(const Message&)>& on_message);
   void check();
+  // Like check(), but it reads the record even if no change has been noticed yet.
+  void refresh();
   // Does nothing while there is no connection.
   void send(Message message);
   bool connected() const { return channel_.has_value(); }
   std::size_t unsent() const { return connected() ? channel_->unsent() : 0; }
   const SandboxWatch& sandbox() const { return sandbox_; }
 
-  // For sequential code. Runs `conversation` on a new connection, and again from its start if that is cut.
+  // For sequential code, with Probe::silence. Runs `conversation` on a new connection, and again from its
+  // start if that is cut.
   void converse(const std::function<void()>& conversation);
   // Inside a conversation; these throw Disconnected. send_all returns early if a message has come.
   Message receive();

@@ -3,8 +3,6 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include <csignal>
-
 #include "common/error.h"
 
 namespace space {
@@ -13,8 +11,13 @@ SignalFd::SignalFd(const std::vector<int>& signals) {
   sigset_t set;
   sigemptyset(&set);
   for (const int number : signals) sigaddset(&set, number);
-  check(sigprocmask(SIG_BLOCK, &set, nullptr), "block signals");
+  check(sigprocmask(SIG_BLOCK, &set, &previous_), "block signals");
   fd_ = Fd(check(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "watch signals"));
+}
+
+SignalFd::~SignalFd() {
+  while (next()) continue;
+  sigprocmask(SIG_SETMASK, &previous_, nullptr);
 }
 
 std::optional<int> SignalFd::next() const {

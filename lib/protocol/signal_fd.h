@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <optional>
 #include <vector>
 
@@ -7,11 +8,15 @@
 
 namespace space {
 
-// Blocks signals for good, and hands them to an event loop. It gets those inherited as ignored too, because
-// Linux does not discard a signal that is blocked.
+// Blocks signals while it lasts, and hands them to an event loop. It gets those inherited as ignored too,
+// because Linux does not discard a signal that is blocked.
 class SignalFd {
  public:
   explicit SignalFd(const std::vector<int>& signals);
+  SignalFd(const SignalFd&) = delete;
+  SignalFd& operator=(const SignalFd&) = delete;
+  // Signals that were not taken are dropped.
+  ~SignalFd();
 
   int fd() const { return fd_.get(); }
   // Does not wait.
@@ -19,6 +24,7 @@ class SignalFd {
 
  private:
   Fd fd_;
+  sigset_t previous_{};
 };
 
 }  // namespace space

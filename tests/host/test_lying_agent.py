@@ -158,6 +158,10 @@ def test_ps_ends_an_endless_list(guest):
     assert_one_line(guest(script)("ps", NAME, code=1), "has no end")
 
 
+def test_pongs_are_no_answer(guest):
+    assert_one_line(guest(frame(Type.PONG))("ps", NAME, code=1), "protocol violated")
+
+
 def test_ps_escapes_what_it_shows(guest):
     out = guest(frame(Type.PROCESS, process=1, argument="\x1b[2J\nforged") + frame(Type.DONE))("ps", NAME).out
     assert "\x1b" not in out

@@ -1,10 +1,16 @@
 """For tests that drive a client while its command runs."""
 
 import json
+import os
 import select
 from contextlib import contextmanager
 
 from support.space import TIMEOUT
+
+MIB = 1 << 20
+# More output than the guest's spool and the pipes on the way can hold.
+OVERFLOW = 9 * MIB
+IN_LAB = bool(os.environ.get("SPACE_IN_LAB"))
 
 
 @contextmanager

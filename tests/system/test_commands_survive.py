@@ -7,7 +7,18 @@ import subprocess
 
 import pytest
 
-from support.commands import detach, finish, numbered, processes, read_exactly, read_line, running
+from support.commands import (
+    IN_LAB,
+    MIB,
+    OVERFLOW,
+    detach,
+    finish,
+    numbered,
+    processes,
+    read_exactly,
+    read_line,
+    running,
+)
 from support.space import wait_until
 
 # Prints a line, and another for each line of input.
@@ -75,15 +86,14 @@ def test_a_signal_ends_the_wait_and_says_how_to_come_back(space, name):
 
 
 def test_a_stopped_client_does_not_block_the_next(space, name):
-    size = 12 << 20
-    with running(space, "exec", name, "--", "head", "-c", size, "/dev/zero") as stopped:
+    with running(space, "exec", name, "--", "head", "-c", OVERFLOW, "/dev/zero") as stopped:
         read_exactly(stopped.stdout, 1)
         stopped.send_signal(signal.SIGSTOP)
         process = max(processes(space, name), key=int)
         space("suspend", name)
         space("wake", name)
-        result = space("attach", name, process, "--offset", 1 << 20)
-    assert (len(result.stdout), result.err) == (size - (1 << 20), "")
+        result = space("attach", name, process, "--offset", MIB)
+    assert (len(result.stdout), result.err) == (OVERFLOW - MIB, "")
 
 
 def test_a_detached_server_keeps_its_id(space, name):
@@ -97,19 +107,19 @@ def test_a_detached_server_keeps_its_id(space, name):
 
 
 def test_in_a_fork_no_command_waits_for_the_parents_client(space, name):
-    with running(space, "exec", name, "--", "head", "-c", 12 << 20, "/dev/zero") as client:
+    with running(space, "exec", name, "--", "head", "-c", OVERFLOW, "/dev/zero") as client:
         read_exactly(client.stdout, 1)
         process = max(processes(space, name), key=int)
         child = space("fork", name, "-q").out.strip()
         wait_until(lambda: processes(space, child)[process]["state"] == "ended", "the child's copy to end")
-        assert len(finish(client)[1]) == (12 << 20) - 1
+        assert len(finish(client)[1]) == OVERFLOW - 1
     instance = "cat /run/space/instance"
     assert space.sh(name, instance) != space.sh(child, instance) == space.sh(child, "cat /etc/machine-id")
 
 
 def test_a_copy_that_a_checkpoint_cuts_starts_again(space, name, tmp_path):
     (tmp_path / "tree").mkdir()
-    (tmp_path / "tree/big").write_bytes(random.Random(1).randbytes(32 << 20))
+    (tmp_path / "tree/big").write_bytes(random.Random(1).randbytes((8 if IN_LAB else 32) * MIB))
     with running(space, "cp", tmp_path / "tree", f"{name}:/tmp/cut") as copy:
         wait_until(lambda: space.sh(name, "ls -d /tmp/cut", code=None), "the copy to begin")
         copy.send_signal(signal.SIGSTOP)

@@ -5,6 +5,9 @@ import stat
 
 import pytest
 
+from support.commands import read_line, running
+from support.space import TIMEOUT
+
 GIT = "git -c user.name=t -c user.email=t@example.test -c safe.directory='*'"
 
 
@@ -61,6 +64,18 @@ def test_owners_and_what_may_not_come_out(space, shared, tmp_path):
     assert [p.name for p in copied] == ["new", "out", "in", "link"]
     assert {(p.lstat().st_uid, p.lstat().st_gid) for p in copied} == {(1234, 4321)}
     assert stat.S_IMODE((tmp_path / "new/out/in").stat().st_mode) == 0o755
+
+
+def test_a_long_copy_shows_progress_on_a_terminal(space, shared, tmp_path):
+    (tmp_path / "in").write_bytes(b"x" * 4_000_000)
+    space("cp", tmp_path / "in", f"{shared}:/tmp/long")
+    master, terminal = os.openpty()
+    with open(master, "rb", buffering=0) as screen, open(terminal, "wb") as stderr:
+        # strace makes it long on any machine.
+        slowed = space.using(["strace", "-o", "/dev/null", "-e", "inject=pwrite64:delay_exit=400ms:when=2"])
+        with running(slowed, "cp", f"{shared}:/tmp/long", tmp_path / "out", stderr=stderr) as copy:
+            assert "space-cp: 1 file, 3.8M, " in read_line(screen)
+            assert copy.wait(TIMEOUT) == 0
 
 
 def test_a_file_of_proc_has_its_content(space, shared, tmp_path):

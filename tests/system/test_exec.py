@@ -10,10 +10,8 @@ import threading
 
 import pytest
 
-from support.commands import detach, finish, numbered, processes, read_line, running
+from support.commands import IN_LAB, MIB, OVERFLOW, detach, finish, numbered, processes, read_line, running
 from support.space import TIMEOUT, wait_until
-
-MIB = 1 << 20
 
 
 def test_streams_are_apart_and_exact_and_the_code_is_the_commands(space, shared):
@@ -35,10 +33,10 @@ def test_stdin_is_not_read_without_i(space, shared):
     assert space.shell(loop, input="1\n2\n3\n").out == "1\n2\n3\n"
 
 
-@pytest.mark.parametrize("mebibytes", [24, pytest.param(1024, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("mebibytes", [4 if IN_LAB else 24, pytest.param(1024, marks=pytest.mark.slow)])
 def test_random_bytes_pass_through_cat_in_constant_memory(space, shared, mebibytes):
     sent = hashlib.sha256()
-    # Less than the data, so a client that kept it all would fail.
+    # Less than the data, outside the lab, so a client that kept it all would fail.
     limited = space.using(["prlimit", f"--data={16 * MIB}"])
     with running(limited, "exec", shared, "-i", "--", "cat", stdin=subprocess.PIPE) as client:
 
@@ -63,12 +61,12 @@ def test_a_command_that_reads_no_input_ends_all_the_same(space, shared):
 
 
 def test_a_slow_reader_holds_the_command_back_and_loses_nothing(space, shared):
-    with running(space, "exec", shared, "--", "head", "-c", 12 * MIB, "/dev/zero") as client:
+    with running(space, "exec", shared, "--", "head", "-c", OVERFLOW, "/dev/zero") as client:
         wait_until(
             lambda: any(p["state"] == "blocked" for p in processes(space, shared).values()),
             "the spool to fill",
         )
-        assert finish(client) == (0, bytes(12 * MIB), "")
+        assert finish(client) == (0, bytes(OVERFLOW), "")
 
 
 def test_a_closed_pipe_ends_the_command_quietly(space, shared):
@@ -194,12 +192,12 @@ def test_attach_replays_in_order_after_the_exit_and_from_an_offset(space, shared
 
 
 def test_a_detached_command_is_not_held_back_and_the_gap_is_reported(space, shared, tmp_path):
-    process = detach(space, shared, f"head -c {10 * MIB} /dev/zero; echo end")
+    process = detach(space, shared, f"head -c {OVERFLOW} /dev/zero; echo end")
     wait_until(lambda: processes(space, shared)[process]["state"] == "ended", "the command to end")
     result = space("attach", shared, process, "--result", tmp_path / "result")
     lost = json.loads((tmp_path / "result").read_text())["lost_bytes"]
     assert f"gap in stdout: bytes 0 to {lost} " in result.err
-    assert result.stdout == bytes(10 * MIB - lost) + b"end\n"
+    assert result.stdout == bytes(OVERFLOW - lost) + b"end\n"
     assert len(result.stdout) > 7 * MIB
 
 
@@ -236,3 +234,16 @@ def test_the_death_of_the_vm_is_125_with_its_reason(space):
     assert code == 125
     assert "the VM died" in err
     assert "space start" in space("exec", name, "--", "true", code=125).err
+
+
+def test_with_several_descriptors_each_runs_until_a_signal(space, shared):
+    twice = space.tool("space-list", shared).stdout * 2
+    assert (
+        space.tool("space-exec", "--", "sh", "-c", "echo ran; exit 3", input=twice, code=3).out
+        == "ran\nran\n"
+    )
+    with running(space, "exec", "--", "sh", "-c", "echo ready; sleep 3000", stdin=subprocess.PIPE) as client:
+        client.stdin.write(twice)
+        assert read_line(client.stdout) == "ready"
+        client.terminate()
+        assert finish(client)[:2] == (143, b"")

@@ -27,6 +27,11 @@ class ResultFile {
   bool written_ = false;
 };
 
+// A signal stops the command in one sandbox, and the sandboxes after it are not begun.
+struct Interrupted {
+  int exit_code;
+};
+
 Json failure(Json result, std::string_view reason, int exit_code, std::string_view message) {
   return result.set("exit_code", exit_code).set("reason", reason).set("message", message);
 }
@@ -56,12 +61,14 @@ int conclude(const Client& client, const Session& session, const std::optional<O
 int run_session(const Client& client, const Options& options, const SignalFd& signals, ResultFile& results) {
   Session session(client, options, signals);
   try {
-    return conclude(client, session, session.run(), results);
+    const int code = conclude(client, session, session.run(), results);
+    if (session.interrupted()) throw Interrupted{code};
+    return code;
   } catch (const Abandoned& abandoned) {
     const int code = kExitSignalBase + abandoned.signal();
     results.add(failure(result_of(client, session), "abandoned", code, abandoned.what()));
     if (*abandoned.what() != '\0') report(client.blame(abandoned).what());
-    return code;
+    throw Interrupted{code};
   } catch (const Error& error) {
     results.add(failure(result_of(client, session), "toolkit", kExitToolkit, error.what()));
     throw;
@@ -70,19 +77,21 @@ int run_session(const Client& client, const Options& options, const SignalFd& si
 
 int tool_main(const Options& options) {
   ResultFile results(options.result_file);
-  // Until a session needs them, signals end us as they would any tool. With --grace none may be missed.
+  // Outside a session, signals end us as they would any tool. With --grace none may be missed.
   std::optional<SignalFd> signals;
   if (options.grace) signals.emplace(signals_for(options));
   try {
     const std::optional<int> code =
         for_each_sandbox(options.sandbox, kExitToolkit, [&](const Client& client) {
-          if (!signals) signals.emplace(signals_for(options));
-          return run_session(client, options, *signals, results);
+          if (signals) return run_session(client, options, *signals, results);
+          return run_session(client, options, SignalFd(signals_for(options)), results);
         });
     if (!code) throw Error(Exit::usage, {}, "no sandbox was named, and stdin held no descriptor");
     if (results.empty())
       results.add(failure(Json::object({{"v", 1}}), "toolkit", *code, "no sandbox could be used"));
     return *code;
+  } catch (const Interrupted& interrupted) {
+    return interrupted.exit_code;
   } catch (const Error& error) {
     if (results.empty())
       results.add(failure(Json::object({{"v", 1}}), "toolkit", kExitToolkit, error.what()));

@@ -21,7 +21,6 @@ class Output {
   void forget_undelivered();
 
   bool empty() const { return queue_.empty(); }
-  const Offsets& received() const { return received_; }
   // Written, or else reported as lost, or thrown away because the stream's reader has gone.
   const Offsets& delivered() const { return delivered_; }
   bool reader_gone(Stream stream) const { return sinks_[stream].gone; }

@@ -52,9 +52,10 @@ void Session::turn() {
   if (outcome_) return;
   report_progress();
   connection_.check();
+  if (interrupted_ && !pending_signals_.empty()) leave_if_asleep(pending_signals_.front().number);
   keep_terminal();
-  if (overtime_.exceeded(guest_runs, waits_for_guest,
-                         output_.received()[kStdout] + output_.received()[kStderr])) {
+  const Offsets& delivered = output_.delivered();
+  if (overtime_.exceeded(guest_runs, waits_for_guest, delivered[kStdout] + delivered[kStderr])) {
     raw_.reset();
     warn("the guest's agent has not ended the command, which may still be running");
     outcome_ = {.ending = Ending::timed_out, .code = SIGKILL};

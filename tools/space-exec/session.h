@@ -40,6 +40,8 @@ class Session {
 
   std::optional<std::uint64_t> process() const { return process_; }
   const Output& output() const { return output_; }
+  // Whether a signal has asked us to stop.
+  bool interrupted() const { return interrupted_; }
 
  private:
   struct PendingSignal {
@@ -61,6 +63,7 @@ class Session {
   void forward(int number, bool descendants);
   void send_signal(const PendingSignal& signal);
   void enforce_grace();
+  void leave_if_asleep(int signal) const;
   [[noreturn]] void abandon(int signal, std::string_view why) const;
 
   const Client& client_;
@@ -88,6 +91,7 @@ class Session {
   std::optional<RawTerminal> raw_;
 
   std::vector<PendingSignal> pending_signals_;
+  bool interrupted_ = false;
   int stop_signal_ = 0;  // the one that began the grace
   Deadline kill_at_ = Deadline::never();
   Deadline leave_at_ = Deadline::never();

@@ -41,9 +41,10 @@ void Session::on_signal(int number) {
   }
   const bool only_watching = options_.process && !options_.grace;
   if (!asks_to_stop(number)) return only_watching ? void() : forward(number, false);
+  interrupted_ = true;
   if (only_watching || !requested_ || outcome_) throw Abandoned(number, {});
-  if (connection_.sandbox().asleep())
-    abandon(number, cat("is ", name_of(connection_.sandbox().record().state)));
+  connection_.refresh();
+  leave_if_asleep(number);
   if (stop_signal_ != 0) return;
   if (!attached_ && !pending_signals_.empty()) abandon(number, "does not answer");
 
@@ -57,6 +58,12 @@ void Session::on_signal(int number) {
     hang_up_ = true;
     leave_at_ = kLastWait;
   }
+}
+
+// The command cannot get the signal, and nothing says when the sandbox will wake.
+void Session::leave_if_asleep(int signal) const {
+  const SandboxWatch& sandbox = connection_.sandbox();
+  if (sandbox.asleep()) abandon(signal, cat("is ", name_of(sandbox.record().state)));
 }
 
 void Session::forward(int number, bool descendants) {

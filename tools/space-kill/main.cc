@@ -16,7 +16,7 @@ int send_signal(const Client& client, std::uint64_t process, int signal) {
       .add(Field::signal, signal)
       .add(Field::descendants, true)
       .add(Field::token, random_id());
-  Connection connection(client, Connection::Probe::ping);
+  Connection connection(client, Connection::Probe::silence);
   connection.converse([&] {
     connection.send(request);
     connection.receive().expect(Type::done);

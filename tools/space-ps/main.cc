@@ -55,7 +55,7 @@ Entry entry_in(const Message& message) {
 
 std::vector<Entry> fetch_entries(const Client& client) {
   std::vector<Entry> entries;
-  Connection connection(client, Connection::Probe::ping);
+  Connection connection(client, Connection::Probe::silence);
   connection.converse([&] {
     entries.clear();
     connection.send(Message(Type::list));
