@@ -15,8 +15,9 @@ constexpr int kMaxDecodings = 8;
 std::optional<unsigned> hex_number(std::string_view text, std::size_t digits) {
   if (text.size() < digits) return std::nullopt;
   unsigned value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + digits, value, 16);
-  if (error != std::errc() || end != text.data() + digits) return std::nullopt;
+  text = text.substr(0, digits);
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, 16);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
   return value;
 }
 

@@ -58,7 +58,7 @@ bool read_default(const Json& field) {
 
 // Whoever denies https://x means x, and not its one port.
 PolicyEntry parse_denial(std::string_view text) {
-  const PolicyEntry entry = parse_entry(text);
+  PolicyEntry entry = parse_entry(text);
   if (entry.transport || text.find("://") == std::string_view::npos) return entry;
   return parse_entry(text.substr(text.find("://") + 3));
 }

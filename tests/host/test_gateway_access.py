@@ -199,12 +199,13 @@ def test_it_works_on_a_host_that_filters_and_forwards(space):
         )
 
         # A namespace inherits from the machine's own, which no test may change; so set them as if it had.
-        inherit = "for f in /proc/sys/net/ipv4/conf/*/rp_filter /proc/sys/net/ipv4/conf/*/src_valid_mark; do echo 1 >$f; done"
+        inherit = "cd /proc/sys/net/ipv4/conf; for f in */rp_filter */src_valid_mark; do echo 1 >$f; done"
         guest.space.tool("nsenter", f"--net={guest.descriptor['net']['netns']}", "sh", "-ec", inherit)
         assert guest.curl(f"https://{API}").out == f"hello from {API}\n"
 
 
-def test_the_resolver_has_no_privilege_and_all_are_in_the_cgroup(guest):
+def test_the_resolver_has_no_privilege_and_all_are_in_the_cgroup(peer):
+    guest = peer("--allow", API)
     guest.dig(API)
     monitor, front = guest.descriptor["gateway"]["pids"]
     (resolver,) = set(Path(f"/proc/{monitor}/task/{monitor}/children").read_text().split())

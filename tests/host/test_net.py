@@ -119,7 +119,7 @@ def test_another_interface_admits_only_the_agents_connections(peer, world):
         "nsenter", f"--net={guest.descriptor['net']['netns']}", "ip", "-batch", "-", input=script
     )
     agent.ip("address add 198.19.255.250/30 dev eth0", "link set eth0 up")
-    dial = "import socket, sys; socket.create_connection(('198.19.255.250', int(sys.argv[1])), float(sys.argv[2]))"
+    dial = "import socket, sys; socket.create_connection(('198.19.255.250', sys.argv[1]), float(sys.argv[2]))"
     python = ["nsenter", f"--net={guest.descriptor['net']['netns']}", "/usr/bin/python3", "-S", "-c", dial]
     with agent.listen("198.19.255.250", 1024), agent.listen("198.19.255.250", 1025):
         guest.space.tool(*python, 1024, 60)

@@ -1,4 +1,4 @@
-"""A sandbox whose guest is a network namespace (`space-net --peer`), so the host's own clients can play it."""
+"""A sandbox whose guest is a network namespace (`space-net --peer`), played by the host's own clients."""
 
 import json
 import shlex

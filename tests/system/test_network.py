@@ -64,7 +64,7 @@ def test_git_clones_and_pushes_with_the_token_in_basic(host, guest, world):
 def test_apt_installs_a_package_over_https(host, guest, world, tmp_path):
     (tmp_path / "DEBIAN").mkdir(mode=0o755)
     (tmp_path / "DEBIAN/control").write_text(
-        "Package: greeting\nVersion: 1\nArchitecture: all\nMaintainer: ci <ci@example.test>\nDescription: test\n"
+        "Package: greeting\nVersion: 1\nArchitecture: all\nMaintainer: ci\nDescription: test\n"
     )
     (tmp_path / "greeting").write_text("installed\n")
     script = f"chmod 755 {tmp_path} && dpkg-deb -b {tmp_path} greeting.deb && dpkg-scanpackages . >Packages"
@@ -97,7 +97,7 @@ def test_after_a_reboot_wake_says_how_to_supply_the_key(host, guest, world):
 
 
 def test_the_key_is_nowhere_but_on_the_tmpfs(host, guest, world, tmp_path):
-    script = f'curl -fsS -H "Authorization: $KEY" https://{GIT}/echo >/root/echoed; env >>/root/echoed; cat /root/echoed; sync'
+    script = f'curl -fsS -H "Authorization: $KEY" https://{GIT}/echo >/seen; env >>/seen; cat /seen; sync'
     assert KEY not in host.sh(guest, script)
     assert world.requests("/echo")[0]["authorization"] == KEY
     for process in Path("/proc").glob("[0-9]*"):
