@@ -116,12 +116,11 @@ def test_the_key_is_nowhere_but_on_the_tmpfs(host, guest, world, tmp_path):
     ]
     places = [f"sandboxes/{identity}", "families", "run/families", f"store/objects/{snapshot}"]
     places = [host.root / place for place in places]
-    if shutil.which("space-store", path=host.env["PATH"]):
-        host.shell(f"space export {guest} | zstd -dcf >{tmp_path}/export")
-        places.append(tmp_path / "export")
+    host.shell(f"space export {guest} | zstd -dcf >{tmp_path}/export")
+    places.append(tmp_path / "export")
     assert files_with(KEY, places) == [host.root / "run/families" / identity / "KEY.secret"]
     # The search does see into the guest's memory and disk.
-    assert {"memory", "disk.img"} <= {path.name for path in files_with("-not-a-secret", places)}
+    assert {"memory", "disk.img", "export"} <= {path.name for path in files_with("-not-a-secret", places)}
 
 
 def files_with(text, places):
