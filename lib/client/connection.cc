@@ -116,7 +116,7 @@ void Connection::send(Message message) {
   channel_->queue(std::move(message));
   try {
     channel_->flush();
-  } catch (const Disconnected&) {
+  } catch (const Disconnected&) {  // NOLINT(bugprone-empty-catch)
     // The agent's last words may be waiting to be read, and the read will find the end too.
   }
 }

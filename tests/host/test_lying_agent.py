@@ -1,4 +1,4 @@
-"""Root in the guest can replace the agent. Whatever it then says, a tool ends with one line, and harms nothing."""
+"""Root in the guest can replace the agent. Whatever it says, a tool ends in one line and harms nothing."""
 
 import itertools
 import json
@@ -24,7 +24,7 @@ def created(module_space):
 
 @pytest.fixture
 def guest(tmp_path, created):
-    """`guest(script)` gives a Space with the sandbox NAME. Bytes are a script that says them, and then nothing."""
+    """`guest(script)` gives a Space with the sandbox NAME. Bytes stand for a script that says them."""
     made = []
 
     def make(script, **options):

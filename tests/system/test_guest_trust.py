@@ -32,7 +32,7 @@ def test_the_ca_outlasts_an_update_and_gives_way_to_the_next(importer):
     # As if ca-certificates were installed afresh; with one root, since the script is slow for each.
     space.sh(
         first,
-        f"sed -i '0,/^mozilla/!d' /etc/ca-certificates.conf; rm /etc/ssl/certs/*; update-ca-certificates",
+        "sed -i '0,/^mozilla/!d' /etc/ca-certificates.conf; rm /etc/ssl/certs/*; update-ca-certificates",
     )
     assert stores_that_trust(space, first, first_ca) == everywhere
 

@@ -33,7 +33,8 @@ def test_a_fork_bomb_can_be_listed_and_killed(space, small):
 def test_a_full_disk_stops_neither_commands_nor_a_fork(module_space, small, tmp_path):
     space = module_space  # the fork leaves a snapshot with the shared sandbox
     sleeper = detach(space, small, "sleep 3000")
-    fill = "echo old >/kept; for size in 64M 4M 256K 4K; do while fallocate -l $size /fill.$((n+=1)); do :; done; done; :"
+    fill = """echo old >/kept
+        for size in 64M 4M 256K 4K; do while fallocate -l $size /fill.$((n+=1)); do :; done; done; :"""
     space.sh(small, fill)
     assert "No space left" in space("exec", small, "--", "cp", "/bin/bash", "/more", code=1).err
 

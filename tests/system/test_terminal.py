@@ -102,6 +102,16 @@ def test_a_shell_lends_the_terminal_back_while_its_sandbox_sleeps(pane, module_s
     pane.expect("kept=yes!")
 
 
+def test_attach_connects_to_a_detached_terminal(pane, module_space, shared):
+    process = module_space("exec", shared, "-dti", "--", "bash").out.strip()
+    pane.keys(f"space attach {shared} {process} -i", "Enter")
+    pane.expect(f"root@{shared}")
+    wait_until(pane.is_raw, "raw mode")
+    pane.keys("stty size; exit 6", "Enter")
+    pane.expect("40 100")
+    module_space("attach", shared, process, code=6)
+
+
 def test_away_from_a_terminal(space, shared):
     result = space("exec", shared, "-t", "--", "sh", "-c", "test -t 0 && stty size >&2", input="unread")
     assert (result.out, result.err) == ("24 80\r\n", "")

@@ -16,7 +16,7 @@ namespace {
 
 // The model is everything that was ever appended, with the stream of each byte.
 TEST(Spool, ReplaysInOrderAndDropsOnlyWhatIsNotNeeded) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   Spool spool;
   std::string bytes;
   std::string streams;

@@ -48,7 +48,7 @@ TEST(Message, RefusesToOutgrowAFrame) {
 
 // The library's assertions turn a read out of bounds into a crash.
 TEST(Message, DamageIsAViolationOrHarmless) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   int violations = 0;
   for (int round = 0; round < 5000; ++round) {
     std::string frame = example_start().encoded();
