@@ -23,7 +23,8 @@ std::optional<std::string> mirror_setting(const Root& root, const std::string& n
 class Log {
  public:
   void add(std::string_view line) {
-    if (line.starts_with("I: ") && line.ends_with("...")) progress(cat("  ", line.substr(3)));
+    const bool is_step = line.starts_with("I: ") && line.ends_with("...") && !line.ends_with("skipping...");
+    if (is_step) progress(cat("  ", line.substr(3)));
     if (line.starts_with("E: ") && first_error_.empty()) first_error_ = line.substr(3);
     if (!trim(line).empty()) last_line_ = line;
   }

@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -190,8 +191,13 @@ def test_down_waits_for_the_root_to_be_unused_and_loses_nothing(new_root, toolki
     new_root.tool("space-template", "import", "default", image_of(toolkit, "default"))
     new_root.shell("space-create --name a | space-net")
     assert "network" in one_line(new_root.tool("space-host", "down", code=4))
+    new_root.tool("space-gateway", "a")
+    assert "running" in one_line(new_root.tool("space-host", "down", code=4))
     new_root("rm", "a")
+    name = f"space-{os.stat(new_root.root / 'run').st_dev}"
+    cgroups = [path for pattern in (name, f"*/{name}") for path in Path("/sys/fs/cgroup").glob(pattern)]
     new_root.tool("space-host", "down")
+    assert cgroups and not any(path.exists() for path in cgroups)
     assert str(new_root.root) not in open("/proc/self/mountinfo").read()
     new_root.tool("space-host", "down")
     assert new_root("template", "ls", "-q").out == "default:latest\n"

@@ -77,7 +77,7 @@ def busybox_layers():
 
 
 def make_layout(path, layers, *settings, tag="v1"):
-    """An OCI layout at `path`. `settings` are options of `umoci config`. Returns skopeo's name for the image."""
+    """An OCI layout at `path`. `settings` are options of `umoci config`. Returns skopeo's name for it."""
 
     def umoci(*arguments):
         subprocess.run(["umoci", *map(str, arguments)], check=True)

@@ -36,7 +36,7 @@ def loopback():
 
 @pytest.fixture
 def new_root(toolkit, loopback):
-    """The toolkit with a root that does not exist yet, a local kernel package, and no network but `loopback`."""
+    """A root that does not exist yet, with a local kernel package, and no network but `loopback`."""
     settings = {
         **NO_PROXIES,
         "SPACE_KERNEL_DEB": str(kernel_package(toolkit)),

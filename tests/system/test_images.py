@@ -10,7 +10,8 @@ from support.images import directory, member, symlink, write_tar
 
 
 def test_the_default_template_has_its_tools(module_space, shared):
-    script = """curl --version | cut -c1-4 | head -1; git --version | cut -c1-3; grep -c ^deb /etc/apt/sources.list
+    script = """curl --version | cut -c1-4 | head -1; git --version | cut -c1-3
+                grep -c ^deb /etc/apt/sources.list
                 test -s /etc/ssl/certs/ca-certificates.crt && echo trust; df -BG --output=size / | tail -1"""
     assert module_space.sh(shared, script).split() == ["curl", "git", "3", "trust", "8G"]
 

@@ -15,8 +15,8 @@ Owned<X509_NAME> subject_of(const unsigned char* der, long size) {
     return (ASN1_get_object(&der, &length, &tag, &tag_class, end - der) & 0x80) == 0;
   };
 
-  if (!enter()) return nullptr;  // Certificate
-  if (!enter()) return nullptr;  // tbsCertificate
+  if (!enter()) return nullptr;          // Certificate
+  if (!enter()) return nullptr;          // tbsCertificate
   for (int skipped = 0; skipped < 4;) {  // serial number, signature, issuer, validity
     if (!enter()) return nullptr;
     der += length;

@@ -123,8 +123,8 @@ Finding check_default_template(const Root& root) {
 }
 
 Finding check_debian_tools(Health if_missing) {
-  const Finding program = check_program("mmdebstrap", "mmdebstrap", "mmdebstrap", if_missing,
-                                        "for the guest kernel and template build");
+  Finding program = check_program("mmdebstrap", "mmdebstrap", "mmdebstrap", if_missing,
+                                  "for the guest kernel and template build");
   if (program.health != Health::ok || exists(kDebianKeyring)) return program;
   return {program.name, if_missing, cat(kDebianKeyring, " is missing"), "install debian-archive-keyring"};
 }

@@ -52,6 +52,17 @@ std::vector<std::string> mmdebstrap_options(const std::vector<std::string>& extr
   return options;
 }
 
+// mmdebstrap would find a misspelt package only after it has installed the base system. check_package() has
+// left nothing in these that the hook's shell would act on.
+std::vector<std::string> checking_first(std::vector<std::string> options,
+                                        const std::vector<std::string>& extra) {
+  if (extra.empty()) return options;
+  options.push_back(cat(R"(--setup-hook=export APT_CONFIG="$MMDEBSTRAP_APT_CONFIG"; )",
+                        "apt-get update --error-on=any && apt-get install --yes --print-uris ",
+                        join(extra, " ")));
+  return options;
+}
+
 // mmdebstrap copies these from the host.
 void forget_host(const std::string& tree) {
   for (const char* file : {"/etc/resolv.conf", "/etc/hostname"}) {
@@ -69,7 +80,7 @@ Recipe debian_recipe(const Root& root, const std::vector<std::string>& include) 
       Json::object({{"suite", kDebianSuite}, {"options", options}, {"sources", debian_sources(root)}});
   return {.provenance = {origin, sha256(input.dump())},
           .write_image = [=](const std::string& scratch, const std::string& image) {
-            const std::string tree = run_mmdebstrap(root, scratch, options, origin);
+            const std::string tree = run_mmdebstrap(root, scratch, checking_first(options, extra), origin);
             forget_host(tree);
             make_ext4(tree, image);
           }};
