@@ -276,14 +276,16 @@ def test_a_bad_name_or_package_is_refused_before_any_work(space, arguments):
     assert len(space("template", "build", *arguments, code=2).err.splitlines()) == 1
 
 
-def test_an_unchanged_build_needs_no_network(importer, compiler_template):
-    built = templates(importer)[f"{compiler_template}:latest"]
+def test_an_unchanged_build_needs_no_network(space, compiler_template):
+    built = templates(space)[f"{compiler_template}:latest"]
+    if "/store/objects/" in built["origin"]:
+        # A seeded root has only a copy, so ask the root that did the build.
+        space = space.using(SPACE_ROOT=built["origin"].split("/store/objects/")[0])
+        built = templates(space)[f"{compiler_template}:latest"]
     if not built["origin"].startswith("Debian"):
-        pytest.skip("this root's compiler template was imported, not built")
-    assert (
-        importer("template", "build", "t", "--include", "make", "--include", "g++ make").out.strip()
-        == built["digest"]
-    )
+        pytest.skip("the compiler template was imported, not built")
+    result = space("template", "build", compiler_template, "--include", "make", "--include", "g++ make")
+    assert result.out.strip() == built["digest"]
 
 
 def test_a_killed_build_leaves_no_process_and_the_next_clears_its_files(new_root, loopback, tmp_path):
