@@ -183,6 +183,41 @@ def test_an_http2_body_longer_than_its_length_smuggles_nothing(stage):
     assert origin.read() == b""
 
 
+def test_requests_past_the_limit_are_told_so(stage):
+    for _ in range(8):
+        guest = stage.guest(OPEN, http2=True)
+        assert guest.expect("RemoteSettingsChanged").changed_settings[3].new_value == 128
+        for _ in range(128):
+            guest.request(OPEN)
+        guest.do("ping", b"all read")
+        guest.expect("PingAckReceived")
+    extra = stage.guest(OPEN)
+    extra.send(request(OPEN))
+    head, body = extra.message()
+    assert (head.status, b"1024 requests" in body) == (503, True)
+    stage.accept(443)  # they all wait for one handshake
+
+
+@pytest.mark.slow
+def test_no_handshake_or_head_is_awaited_for_ever(stage):
+    silent, half_hello, half_head, waiting = (
+        stage.dial(443),
+        stage.dial(443),
+        stage.guest(OPEN),
+        stage.guest(OPEN),
+    )
+    half_hello.sendall(b"\x16\x03\x01")
+    half_head.send("GET / HTTP/1.1\r\n")
+    waiting.send(request(OPEN))
+    for connection in (silent, half_hello, half_head.socket, waiting.socket):
+        connection.settimeout(300)
+    assert b"no answer from the origin within 60 s" in waiting.message()[1]
+    assert half_head.read() == b""
+    for connection in (silent, half_hello):
+        with pytest.raises(ConnectionResetError):
+            connection.recv(1)
+
+
 def test_connections_past_the_limit_are_closed_and_the_rest_served(stage, gateway, many_files):
     held = [stage.dial(80) for _ in range(1025)]
     assert held[-1].recv(1) == b""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.front import API, GIT, KEY, POLICY, SERVER_PORT, TOKEN, WWW, front_of
+from support.front import API, GIT, KEY, SERVER_PORT, TOKEN, WWW, front_of
 from support.peer import Peer
 from support.space import wait_until
 from support.world import SPARE
@@ -106,6 +106,11 @@ def test_git_clones_and_pushes_50_mib_with_the_token_in_basic(world, gateway, tm
     }
 
 
+def test_debians_git_is_steered_away_from_http2(gateway):
+    trace = gateway.guest.using(GIT_TRACE_CURL="1").tool("git", "ls-remote", f"https://{WWW}/", code=None).err
+    assert "offers h2" in trace and "accepted http/1.1" in trace
+
+
 def test_an_rsa_chain_is_verified_against_a_root_at_the_end_of_a_real_bundle(world, gateway, space, tmp_path):
     def issue(name, issuer, extension):
         signer = ("-CA", f"{issuer}.crt", "-CAkey", f"{issuer}.key") if issuer else ()
@@ -143,21 +148,24 @@ def test_an_rsa_chain_is_verified_against_a_root_at_the_end_of_a_real_bundle(wor
         assert "TLSv1.2" in peer.curl("--fail", f"https://{API}:{SERVER_PORT}/").out
 
 
-def test_clients_that_die_amid_policy_changes_leave_nothing_open(world, gateway):
-    def descriptors():
-        return len(list((front_of(gateway) / "fd").iterdir()))
+def test_clients_that_die_amid_policy_changes_leave_nothing_open(world, peer):
+    gateway = peer("--allow", WWW)  # a fresh one, so that nothing is open yet
+    allowing = {"allow": [WWW]}
+
+    def sockets():
+        return gateway.space.tool("ls", "-l", front_of(gateway) / "fd", code=None).out.count("socket:")
 
     (world.files / "medium").write_bytes(bytes(2**20))
-    gateway.set_policy(POLICY)  # closes the idle connections to origins
-    before = descriptors()
+    idle = sockets()
     for scheme, shape in (("https", "--h1"), ("https", "-m20"), ("http", "--h1")) * 2:
         urls = [f"{scheme}://{WWW}/{path}" for path in ("files/medium", "")]
         with gateway.guest.popen("h2load", "-n1000000", "-c8", shape, *urls) as client:
-            wait_until(lambda: descriptors() > before + 8, "the client to connect")
-            for policy in (POLICY, {**POLICY, "deny": [WWW]}, POLICY):
-                gateway.set_policy(policy)
-            client.kill()
-    wait_until(
-        lambda: gateway.set_policy(POLICY) and descriptors() <= before, "the front to close its sockets"
-    )
+            try:
+                wait_until(lambda: sockets() >= idle + 8, "the client to connect")
+                for policy in (allowing, {}, allowing):
+                    gateway.set_policy(policy)
+            finally:
+                client.kill()
+    # A new policy also closes the idle connections to origins.
+    wait_until(lambda: gateway.set_policy(allowing) and sockets() == idle, "the front to close its sockets")
     assert gateway.curl(f"https://{WWW}/").out == f"hello from {WWW}\n"

@@ -256,6 +256,15 @@ def test_a_body_that_ends_with_its_connection_arrives_whole(stage, version, endi
     assert guest.read().endswith(ending)
 
 
+def test_a_status_line_needs_no_reason_phrase(stage):
+    guest = stage.guest(OPEN)
+    guest.send(request(OPEN))
+    origin = stage.origin()
+    origin.head()
+    origin.send("HTTP/1.1 404\r\nContent-Length: 0\r\n\r\n")
+    assert guest.head().line == "HTTP/1.1 404 Not Found"
+
+
 def test_head_and_not_modified_have_a_length_but_no_body(stage):
     guest = stage.guest(OPEN)
     guest.send(request(OPEN, method="HEAD") + request(OPEN) + request(OPEN))

@@ -51,6 +51,16 @@ std::optional<Refusal> check_framing(const Http1Head& head, bool is_request) {
   return std::nullopt;
 }
 
+// Some servers end the status line right after the code. Clients accept that, and Beast does not.
+void pad_bare_status(Buffer& input) {
+  constexpr std::size_t kCodeEnd = std::string_view("HTTP/1.1 200").size();
+  if (input.size() <= kCodeEnd || input.view()[kCodeEnd] != '\r') return;
+  Buffer padded;
+  padded.append(cat(input.view().substr(0, kCodeEnd), ' '));
+  padded.append(input.view().substr(kCodeEnd));
+  input = std::move(padded);
+}
+
 template <bool kIsRequest>
 class BeastReader final : public Http1Parser::Reader, private http::basic_parser<kIsRequest> {
  public:
@@ -66,6 +76,7 @@ class BeastReader final : public Http1Parser::Reader, private http::basic_parser
       while (input.view().starts_with("\r\n")) input.consume(2);
       if (input.view() == "\r") return false;
     }
+    if (!kIsRequest && head.status == 0) pad_bare_status(input);
     if (!error && !input.empty()) input.consume(feed(input));
     return !error && this->is_header_done();
   }

@@ -60,7 +60,7 @@ class Intake final : public Task {
       case Kind::bad_hello:
         return refuse("tls", "the ClientHello is malformed, or does not name one valid host");
       case Kind::tls:
-        return admit_tls(opening.server_name);
+        return admit_tls(opening);
       case Kind::http1:
       case Kind::http2:
         guest_.endpoint.traffic = Traffic::http;
@@ -109,15 +109,15 @@ class Intake final : public Task {
     refuse(opaque->verdict.rule, opaque->verdict.reason);
   }
 
-  void admit_tls(const std::string& server_name) {
+  void admit_tls(const Opening& hello) {
     guest_.endpoint.traffic = Traffic::tls;
-    guest_.endpoint.name = server_name;
+    guest_.endpoint.name = hello.server_name;
     const Grant* named = grant();
     if (named == nullptr) return;
     if (named->verdict.handling == Handling::relay) return relay();
     // A refused connection is terminated too, so that each request on it can be told why.
     early_dial_.reset();
-    guest_.channel->start_tls(services_.tls.accept_guest(guest_.endpoint));
+    guest_.channel->start_tls(services_.tls.accept_guest(guest_.endpoint, hello.prefers_http1));
     wake();
   }
 

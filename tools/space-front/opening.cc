@@ -16,6 +16,7 @@ using Kind = Opening::Kind;
 constexpr unsigned kHandshakeRecord = 22;
 constexpr unsigned kClientHello = 1;
 constexpr unsigned kServerNameExtension = 0;
+constexpr unsigned kRecordSizeLimitExtension = 28;
 constexpr unsigned kHostName = 0;
 
 // RFC 6066, section 3. A list of several names is refused, since servers differ on which they take.
@@ -42,16 +43,18 @@ Opening read_client_hello(std::string_view body) {
   if (!hello.ok() || hello.remaining() > 0) return {Kind::bad_hello};
 
   std::optional<std::string> name;
+  bool prefers_http1 = false;
   while (extensions.remaining() > 0) {
     const std::uint32_t type = extensions.number(2);
     const std::string_view content = extensions.counted(2);
     if (!extensions.ok()) return {Kind::bad_hello};
+    prefers_http1 |= type == kRecordSizeLimitExtension;
     if (type != kServerNameExtension) continue;
     if (name) return {Kind::bad_hello};
     name = read_server_name(content);
     if (!name) return {Kind::bad_hello};
   }
-  return {Kind::tls, name.value_or("")};
+  return {Kind::tls, name.value_or(""), prefers_http1};
 }
 
 // A ClientHello may be spread over any number of records.

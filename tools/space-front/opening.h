@@ -19,6 +19,9 @@ struct Opening {
 
   Kind kind = Kind::undecided;
   std::string server_name;  // canonical; empty if the ClientHello has none, or has an address
+  // Debian 12's git (libcurl 7.88 on GnuTLS) repeats or withholds bytes of an HTTP/2 upload that meets
+  // back-pressure, with any server. GnuTLS shows by its record_size_limit, which few others send.
+  bool prefers_http1 = false;
 
   bool operator==(const Opening&) const = default;
 };

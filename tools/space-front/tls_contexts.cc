@@ -10,17 +10,19 @@
 namespace space::front {
 namespace {
 
-constexpr std::string_view kBothProtocols = "\x02h2\x08http/1.1";
+constexpr std::string_view kHttp2First = "\x02h2\x08http/1.1";
+constexpr std::string_view kHttp1First = "\x08http/1.1\x02h2";
 constexpr std::string_view kHttp1Only = "\x08http/1.1";
 
 const unsigned char* octets(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
 }
 
-int choose_protocol(SSL* /*session*/, const unsigned char** chosen, unsigned char* size,
+int choose_protocol(SSL* session, const unsigned char** chosen, unsigned char* size,
                     const unsigned char* offered, unsigned offered_size, void* /*unused*/) {
-  const int result = SSL_select_next_proto(const_cast<unsigned char**>(chosen), size, octets(kBothProtocols),
-                                           kBothProtocols.size(), offered, offered_size);
+  const auto& ours = *static_cast<const std::string_view*>(SSL_get_app_data(session));
+  const int result = SSL_select_next_proto(const_cast<unsigned char**>(chosen), size, octets(ours),
+                                           ours.size(), offered, offered_size);
   return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
 }
 
@@ -92,12 +94,13 @@ void TlsContexts::prepare() {
   origin_side_.reset();
 }
 
-std::unique_ptr<TlsStream> TlsContexts::accept_guest(const Endpoint& endpoint) {
+std::unique_ptr<TlsStream> TlsContexts::accept_guest(const Endpoint& endpoint, bool prefer_http1) {
   prepare();
   if (!guest_side_) guest_side_ = std::make_unique<GuestSide>(monitor_.trust().authority);
   Owned<SSL> session = own(SSL_new(guest_side_->context.get()), "a TLS session");
   require(SSL_use_certificate(session.get(), guest_side_->authority.certificate_for(host_of(endpoint))) == 1,
           "a certificate");
+  SSL_set_app_data(session.get(), const_cast<std::string_view*>(prefer_http1 ? &kHttp1First : &kHttp2First));
   SSL_set_accept_state(session.get());
   return std::make_unique<TlsStream>(session.release());
 }
@@ -106,7 +109,7 @@ std::unique_ptr<TlsStream> TlsContexts::connect_origin(const Endpoint& endpoint,
   prepare();
   if (!origin_side_) origin_side_ = std::make_unique<OriginSide>(monitor_.trust().roots);
   Owned<SSL> session = own(SSL_new(origin_side_->context.get()), "a TLS session");
-  const std::string_view protocols = offer_http2 ? kBothProtocols : kHttp1Only;
+  const std::string_view protocols = offer_http2 ? kHttp2First : kHttp1Only;
   SSL_set_hostflags(session.get(), X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
   require(
       SSL_set1_host(session.get(), host_of(endpoint).c_str()) == 1 &&  // takes an address too

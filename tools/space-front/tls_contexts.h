@@ -15,7 +15,7 @@ class TlsContexts {
   ~TlsContexts();
 
   // Poses as the endpoint.
-  std::unique_ptr<TlsStream> accept_guest(const Endpoint& endpoint);
+  std::unique_ptr<TlsStream> accept_guest(const Endpoint& endpoint, bool prefer_http1);
   // The handshake fails unless the origin proves that it is the endpoint.
   std::unique_ptr<TlsStream> connect_origin(const Endpoint& endpoint, bool offer_http2);
 

@@ -49,6 +49,7 @@ TEST(Opening, IsToldFromTheFirstBytes) {
       {hello(sni(name_entry("a.test")), 1), {Kind::tls, "a.test"}},
       {hello(sni(name_entry("a.test"))) + "early data", {Kind::tls, "a.test"}},
       {hello(""), {Kind::tls, ""}},
+      {hello("\0\x1c\0\2\x40\1"s), {Kind::tls, "", true}},
       {hello(sni(name_entry("203.0.113.10"))), {Kind::tls, ""}},
       {hello(sni(name_entry("a.test")) + sni(name_entry("b.test"))), {Kind::bad_hello}},
       {hello(sni(name_entry("a.test") + name_entry("b.test"))), {Kind::bad_hello}},
