@@ -6,7 +6,6 @@
 #include "creation/provision.h"
 #include "host/vmm_choice.h"
 #include "machine/base.h"
-#include "sandbox/lifecycle.h"
 #include "template/reference.h"
 
 namespace space {
@@ -48,7 +47,7 @@ void take_over(Sandbox& entry, const Record& wanted, std::string_view name_prefi
   record.expires_at = wanted.expires_at;
   record.created_at = unix_time();
   record.state = State::created;
-  record.lifecycle = {.generation = ++record.generation, .shell = pipeline_shell()};
+  record.lifecycle = {.generation = ++record.generation, .by_hand = wanted.lifecycle.by_hand};
   record.vm->boot = "pool";
   entry.save();
   // space-gateway then configures the running gateway as it would a new one.

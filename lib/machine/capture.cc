@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "machine/run_state.h"
 #include "machine/snapshot.h"
+#include "sandbox/cgroup.h"
 #include "sandbox/netns.h"
 #include "storage/subvolume.h"
 #include "vmm/vmm.h"
@@ -46,6 +47,20 @@ void seal_files(const std::string& live_dir, const Record& record) {
             manifest.to_json().dump() + '\n');
 }
 
+// A sparse pool that outgrows the file system under it gets I/O errors, not ENOSPC, and may turn read-only.
+// So this is asked beforehand. The dirty pages are among the VM's private memory.
+void require_room(const Sandbox& sandbox, const Store& store) {
+  const Record& record = sandbox.record();
+  const std::uint64_t dirty = record.vm->dirty_log_lost
+                                  ? record.machine.memory_bytes
+                                  : Cgroup(sandbox.root(), record.id, Part::vm).memory_bytes();
+  const std::uint64_t needed = std::min(dirty, record.machine.memory_bytes) + 64 * kMiB;
+  if (store.free_bytes() >= needed) return;
+  throw Error(
+      Exit::failed, "cannot take a snapshot: the store is full",
+      cat("it may need ", format_size(needed), ", and ", format_size(store.free_bytes()), " is free"));
+}
+
 void freeze(Sandbox& sandbox) {
   Record& record = sandbox.record();
   record.vm->frozen = record.vm->frozen || record.state == State::running;
@@ -60,6 +75,7 @@ void freeze(Sandbox& sandbox) {
 
 std::string capture_vm(Sandbox& sandbox, const Store& store) {
   const Trace trace("capture");
+  require_room(sandbox, store);
   Record& record = sandbox.record();
   const Vmm& vmm = vmm_of(record);
   Capture capture{.live_dir = store.sandbox_path(record.id),

@@ -29,6 +29,10 @@ void require(const Root& root, const char* setting, const char* fallback, std::s
 
 void check_reserves(const Root& root, const Store& store, const Machine& machine) {
   require(root, "SPACE_RESERVE_MEMORY", "256M", "memory", available_memory(), machine.memory_bytes);
+  check_disk_reserve(root, store);
+}
+
+void check_disk_reserve(const Root& root, const Store& store) {
   require(root, "SPACE_RESERVE_DISK", "1G", "disk space", store.free_bytes(), 0);
 }
 

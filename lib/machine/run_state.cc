@@ -36,11 +36,10 @@ void identify_guest(Sandbox& sandbox, Deadline deadline) {
   record.reason.clear();
 }
 
-void flush_guest(const Sandbox& sandbox) {
+void flush_guest(const Sandbox& sandbox, Deadline deadline) {
   const Record& record = sandbox.record();
   if (record.state != State::running) return;
   try {
-    const Deadline deadline = kReadinessBudget;
     sync_guest(connect_agent(sandbox.root(), record, deadline.earlier(10s)), deadline);
   } catch (const Error& error) {
     warn(cat(record.title(), ": its disk may lack recent writes: ", error.what()));

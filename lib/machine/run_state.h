@@ -19,6 +19,6 @@ void resume_vm(Sandbox& sandbox, Deadline deadline);
 void identify_guest(Sandbox& sandbox, Deadline deadline);
 
 // Asks a running guest to write its caches to its disk. One that does not is a warning.
-void flush_guest(const Sandbox& sandbox);
+void flush_guest(const Sandbox& sandbox, Deadline deadline = kReadinessBudget);
 
 }  // namespace space

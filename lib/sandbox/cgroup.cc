@@ -134,6 +134,8 @@ void Cgroup::join() const {
   }
 }
 
+void Cgroup::kill() const { kill_members(cat(hierarchies().front(), '/', name_), 30s); }
+
 void Cgroup::destroy() const {
   const Deadline deadline = 30s;
   for (const std::string& hierarchy : hierarchies()) {

@@ -27,7 +27,9 @@ class Cgroup {
   void create(const CgroupLimits& limits) const;
   // Moves the calling process, which must have one thread.
   void join() const;
-  // Kills what is in it, waits, and removes it. Succeeds if there is none.
+  // Kills what is in it, and waits.
+  void kill() const;
+  // The same, and removes it. Succeeds if there is none.
   void destroy() const;
   bool exists() const;
 

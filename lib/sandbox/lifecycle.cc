@@ -10,15 +10,14 @@ namespace space {
 Overtaken::Overtaken(std::string_view sandbox, std::string_view by)
     : Error(Exit::conflict, sandbox, cat("overtaken: ", by)) {}
 
-const ProcessId& pipeline_shell() {
-  static const ProcessId shell = [] {
-    try {
-      return getppid() > 1 ? ProcessId::of(getppid()) : ProcessId{};
-    } catch (const Error&) {
-      return ProcessId{};
-    }
-  }();
-  return shell;
+Fd announce_step(const Root& root) {
+  root.prepare();
+  return lock_file(root.path("run/steps.lock"), Lock::shared);
+}
+
+bool ends_pipeline() {
+  struct stat status{};
+  return fstat(STDOUT_FILENO, &status) == 0 && !S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode);
 }
 
 Ticket begin_lifecycle(Record& record, State aim) {
@@ -26,16 +25,18 @@ Ticket begin_lifecycle(Record& record, State aim) {
   if (current.aim != aim || (current.finished && record.state != aim)) {
     record.lifecycle = {.aim = aim, .generation = ++record.generation};
   }
-  if (!current.finished) record.lifecycle.shell = pipeline_shell();
+
   return {aim, record.generation};
 }
 
 bool is_under_way(const Root& root, const Record& record) {
-  // An interactive shell outlives its pipelines, so there is a limit too. It is far above any step's budget.
-  constexpr std::int64_t kLongestPauseSeconds = 3600;
   const auto status = status_of(root.record_path(record.id));
-  return !record.lifecycle.finished && record.lifecycle.shell.alive() && status &&
-         unix_time() - status->st_mtim.tv_sec < kLongestPauseSeconds;
+  if (record.lifecycle.finished || !status) return false;
+  const std::chrono::seconds since_last_step(unix_time() - status->st_mtim.tv_sec);
+  if (record.lifecycle.by_hand) return since_last_step < 24h;
+  // The tools of a pipeline start together, so when none runs, none is to come. On a host that is never so
+  // quiet, time decides: this is longer than any step's budget.
+  return since_last_step < 15min && !try_lock_file(root.path("run/steps.lock"));
 }
 
 Ticket follow_lifecycle(Record& record, const std::optional<Ticket>& ticket, Direction direction) {

@@ -28,8 +28,10 @@ class Overtaken : public Error {
   Overtaken(std::string_view sandbox, std::string_view by);
 };
 
-// This tool's parent, as of the first call; a worker inherits the answer.
-const ProcessId& pipeline_shell();
+// Held by each tool of a pipeline for as long as it runs.
+Fd announce_step(const Root& root);
+// Whether our output goes to a file or a terminal, and not to another step.
+bool ends_pipeline();
 
 // A lifecycle with the aim of one that is under way, or has been reached, joins it: two wakes both succeed.
 Ticket begin_lifecycle(Record& record, State aim);

@@ -31,12 +31,12 @@ Json encode(const Lifecycle& lifecycle) {
   return Json::object({{"aim", name_of(lifecycle.aim)},
                        {"generation", lifecycle.generation},
                        {"finished", lifecycle.finished},
-                       {"shell", encode(lifecycle.shell)}});
+                       {"by_hand", lifecycle.by_hand}});
 }
 
 Lifecycle decode_lifecycle(const Json& json) {
   return {parse_state(json["aim"].string()), json["generation"].natural(), json["finished"].boolean(),
-          decode_process(json["shell"])};
+          json["by_hand"].boolean_or(false)};
 }
 
 Json encode(const Snapshots& snapshots) {

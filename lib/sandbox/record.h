@@ -55,8 +55,8 @@ struct Lifecycle {
   State aim = State::running;
   std::uint64_t generation = 1;  // at which it began
   bool finished = false;
-  // The process that runs the pipeline. Once it has gone, gc knows that no further step will come.
-  ProcessId shell;
+  // Its last step so far ended a pipeline, so someone is taking the steps one by one.
+  bool by_hand = false;
 };
 
 struct Checkpoint {

@@ -8,7 +8,6 @@
 #include "common/text.h"
 #include "sandbox/cgroup.h"
 #include "sandbox/family.h"
-#include "sandbox/lifecycle.h"
 
 namespace space {
 namespace {
@@ -114,7 +113,7 @@ Sandbox Sandbox::make(const Root& root, Record record) {
   record.id = random_id();
   record.machine_id = to_hex(random_bytes(16));
   record.created_at = unix_time();
-  record.lifecycle.shell = pipeline_shell();
+
   if (record.family.empty()) record.family = record.id;
 
   // gc holds this exclusively, so that it never sees a directory whose lock is yet to be taken.

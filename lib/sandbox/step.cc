@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "common/tool.h"
 #include "sandbox/descriptor.h"
+#include "sandbox/teardown.h"
 #include "sandbox/workers.h"
 
 namespace space {
@@ -40,13 +41,16 @@ std::optional<Json> overtaken(const Json& descriptor, const Overtaken& error) {
 }
 
 std::optional<Json> perform(const Root& root, const StepOptions& options, Json input,
-                            const std::function<void(Step&)>& action) {
+                            const std::function<void(Step&)>& action, bool is_last) {
   const bool was_failed = input.has("error");
   std::optional<Step> step;
   try {
-    step.emplace(Sandbox::lock(root, selected_id(root, input)), Json(input).erase("error"));
+    const std::string id = selected_id(root, input);
+    step.emplace(options.removes ? lock_for_removal(root, id) : Sandbox::lock(root, id),
+                 Json(input).erase("error"));
     const Trace trace(step->record().title());
     action(*step);
+    if (step->in_lifecycle()) step->record().lifecycle.by_hand = is_last;
     if (exists(root.record_path(step->record().id))) step->sandbox().save();
     return was_failed && !options.mends_failed ? input : step->output();
   } catch (const Overtaken& error) {
@@ -54,9 +58,10 @@ std::optional<Json> perform(const Root& root, const StepOptions& options, Json i
   } catch (const std::exception& error) {
     if (!step && exit_code_of(error) == Exit::not_found && input.has("id")) {
       if (was_failed) return options.mends_failed ? input.erase("error") : input;
-      if (options.gone_is_done) return input;
       if (options.skips_gone) return std::nullopt;
-      if (input.has("aim")) return overtaken(input, Overtaken({}, "it has been removed"));
+      if (input.has("aim") && !options.mends_failed)
+        return overtaken(input, Overtaken({}, "it has been removed"));
+      if (options.gone_is_done) return input;
     }
     return failed(step && !was_failed ? step->output().value_or(input) : input, error, false);
   }
@@ -69,11 +74,13 @@ Step::Step(Sandbox sandbox, Json input)
 
 void Step::begin(State aim) {
   ticket_ = begin_lifecycle(record(), aim);
+  record().lifecycle.by_hand = false;
   sandbox_.save();
 }
 
 State Step::follow(Direction direction) {
   ticket_ = follow_lifecycle(record(), ticket_, direction);
+  record().lifecycle.by_hand = false;
   sandbox_.save();
   return ticket_->aim;
 }
@@ -104,7 +111,8 @@ void StepOptions::add_to(CommandLine& command_line) {
 }
 
 int run_steps(const Root& root, const StepOptions& options, const std::function<void(Step&)>& action) {
-  pipeline_shell();  // while we are still its child
+  const Fd announced = announce_step(root);
+  const bool is_last = ends_pipeline();
   int status = 0;
   const auto emit = [&](const Json& descriptor) {
     if (status == 0) status = failure_of(descriptor).value_or(0);
@@ -121,7 +129,7 @@ int run_steps(const Root& root, const StepOptions& options, const std::function<
                            : !options.passes_sound;
     if (!taken) return emit(input);
     workers.start(input, [&] {
-      if (const auto output = perform(root, options, input, action)) print_line(output->dump());
+      if (const auto output = perform(root, options, input, action, is_last)) print_line(output->dump());
     });
   };
 

@@ -27,6 +27,7 @@ class Step {
   void begin(State aim);
   State follow(Direction direction);  // returns the aim
   void finish();
+  bool in_lifecycle() const { return ticket_.has_value(); }
 
   // Sends another sandbox down the pipe, at once, and nothing for this one.
   void emit_instead(const Json& descriptor);
@@ -54,6 +55,8 @@ struct StepOptions {
   bool passes_sound = false;
   // A step that takes a failed descriptor makes the failure good.
   bool mends_failed = false;
+  // It is sure to remove the sandbox: see lock_for_removal.
+  bool removes = false;
   // A sandbox that no longer exists is what this step wants.
   bool gone_is_done = false;
   // Or is of no interest to it, and is not passed on.

@@ -46,6 +46,12 @@ void release_net(Sandbox& sandbox) {
   sandbox.record().peer.clear();
 }
 
+Sandbox lock_for_removal(const Root& root, const std::string& id) {
+  if (auto sandbox = Sandbox::try_lock(root, id)) return std::move(*sandbox);
+  Cgroup(root, id, Part::vm).kill();
+  return Sandbox::lock(root, id);
+}
+
 void remove_sandbox(Sandbox& sandbox) {
   const Root& root = sandbox.root();
   const Store store = Store::open(root);

@@ -136,6 +136,7 @@ void Store::collect(const std::string& object) const {
 
 std::vector<std::string> Store::unreferenced_objects() const {
   const Fd lock = lock_refs(root_);
+  remove_file(root_.path("ref.new"));  // left by a replacement that was killed
   std::set<std::string> objects;
   for (const char* directory : {"anchors", "store/objects", "bases"}) {
     for (std::string& name : list_directory(root_.path(directory))) {

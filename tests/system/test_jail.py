@@ -78,14 +78,14 @@ def test_the_drive_limit_holds(space):
 def test_the_console_log_is_bounded_and_safe_to_show(space):
     descriptor = space("create").descriptor
     console = space.root / "sandboxes" / descriptor["id"] / "console.log"
-    console.write_bytes(b"x" * 1023 * 1024 + b"\n")
+    console.write_bytes(b"x" * ((1 << 20) - 100) + b"\n")
     space.sh(
-        descriptor["name"], r"{ seq 1000; printf '\033[2Jend\n'; } >/dev/console; stty -F /dev/console sane"
+        descriptor["name"], r"{ seq 100; printf '\033[2Jend\n'; } >/dev/console; stty -F /dev/console sane"
     )
     space("stop", descriptor["name"])
     assert console.stat().st_size < 600 * 1024
     shown = space("logs", descriptor["name"]).out
-    assert "\n1000\n\\x1b[2Jend\n" in shown and "==> vmm <==" in shown
+    assert "\n100\n\\x1b[2Jend\n" in shown and "==> vmm <==" in shown
 
 
 def test_without_a_gateway_a_connection_is_refused_at_once(space):

@@ -248,3 +248,19 @@ def test_the_idle_job_racing_a_command_loses_nothing(space):
         space.sh(name, f"echo {round} >>/dev/shm/rounds")
         finish_quietly(job)
     assert space.sh(name, "cat /dev/shm/rounds").split() == ["0", "1", "2", "3"]
+
+
+def test_a_write_survives_pause_suspend_and_stop(space):
+    name = space.create()
+    space.sh(name, "echo unsynced >/disk")
+    for verb in ("pause", "suspend", "stop", "start"):
+        space(verb, name)
+    assert space.sh(name, "cat /disk") == "unsynced"
+
+
+def test_a_rollback_that_the_host_refuses_keeps_the_present(space):
+    name = space.create()
+    space("checkpoint", name, "tag")
+    before = space.describe(name)
+    assert "not enough disk" in space.using(SPACE_RESERVE_DISK="1000T")("rollback", name, "tag", code=5).err
+    assert space.describe(name) == before

@@ -4,6 +4,7 @@
 #include "creation/provision.h"
 #include "creation/shape.h"
 #include "creation/warm_pool.h"
+#include "machine/reserves.h"
 #include "sandbox/activity.h"
 #include "sandbox/step.h"
 #include "sandbox/teardown.h"
@@ -75,15 +76,26 @@ int create(const CreateFlags& flags, bool name_only) {
   record.idle_limit = request.idle_limit;
   record.expires_at = request.expires_at;
   record.owner = request.owner;
+  record.lifecycle.by_hand = ends_pipeline();
 
   const Trace trace("create");
   const std::string_view prefix = record.owner ? "run" : "box";
+  check_disk_reserve(root, store);
   auto sandbox = flags.no_pool ? std::nullopt : claim_from_pool(root, record, prefix);
   if (!sandbox) sandbox = provision(root, store, record, prefix);
   const Json descriptor = describe_rising(root, sandbox->record());
   sandbox.reset();  // the next step wants the lock
   print_descriptor(descriptor, name_only);
   return 0;
+}
+
+// Removal always wins: it goes ahead if a `down` before it was overtaken, or failed, as on a full disk.
+bool failed_on_the_way_down(const Json& descriptor) {
+  const Json error = descriptor["error"];
+  const std::string tool = error["tool"].string_or("");
+  const bool has_down_verb = tool == "space-jail" || tool == "space-gateway" || tool == "space-net";
+  return error["overtaken"].boolean_or(false) ||
+         (has_down_verb && descriptor["aim"].string_or("running") != "running");
 }
 
 void remove(Step& step, bool only_expired) {
@@ -121,10 +133,8 @@ int dispatch(int argc, char** argv) {
   if (keep_verb.given())
     return run_steps(Root::open(), options, [&](Step& step) { keep(step, flags, exit_code); });
   if (!down_verb.given()) return create(flags, options.names_only);
-  // Removal always wins: it goes ahead even if the steps before it were overtaken.
-  options.takes_failed = [](const Json& descriptor) {
-    return descriptor["error"]["overtaken"].boolean_or(false);
-  };
+  options.takes_failed = failed_on_the_way_down;
+  options.removes = !only_expired;
   options.mends_failed = options.gone_is_done = true;
   return run_steps(Root::open(), options, [&](Step& step) { remove(step, only_expired); });
 }

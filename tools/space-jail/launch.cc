@@ -45,6 +45,7 @@ class Launcher {
   Launcher(Sandbox& sandbox, const Store& store, const std::string& vmm_name, const LaunchOptions& options)
       : sandbox_(sandbox),
         record_(sandbox.record()),
+        former_(record_),
         root_(sandbox.root()),
         store_(store),
         options_(options),
@@ -155,11 +156,11 @@ class Launcher {
   void run_vm(const std::function<void(Deadline)>& bring_up) {
     const bool boots = record_.snapshots.resume.empty();
     const Deadline deadline = options_.deadline.earlier(boots ? kBootBudget : kReadinessBudget);
-    Record before = record_;
+
     Rollback undo([&] {
       release_vm(sandbox_);
-      before.snapshots.disk_copy_of.clear();
-      record_ = before;
+      record_ = former_;
+      record_.snapshots.disk_copy_of.clear();
       sandbox_.save();
     });
     const Cgroup cgroup(root_, record_.id, Part::vm);
@@ -179,6 +180,7 @@ class Launcher {
 
   Sandbox& sandbox_;
   Record& record_;
+  const Record former_;
   const Root& root_;
   const Store& store_;
   const LaunchOptions& options_;

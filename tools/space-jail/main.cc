@@ -75,7 +75,12 @@ void halt(Sandbox& sandbox) {
   Record& record = sandbox.record();
   try {
     if (record.state == State::paused) resume_vm(sandbox, 10s);
-    halt_guest(connect_agent(sandbox.root(), record, 10s), kReadinessBudget);
+    const Fd agent = connect_agent(sandbox.root(), record, 10s);
+    sync_guest(agent, kReadinessBudget);
+    // A halted guest takes no more work, so the record must not say `running` of it.
+    record.state = State::stopped;
+    sandbox.save();
+    halt_guest(agent, kReadinessBudget);
   } catch (const Error& error) {
     warn(cat(record.title(), ": its disk is as after a power cut: ", error.what()));
   }
@@ -115,6 +120,7 @@ int jail(int argc, char** argv) {
   command_line.parse(argc, argv);
 
   const Root root = Root::open();
+  options.gone_is_done = down_verb.given();
   if (down_verb.given()) return run_steps(root, options, [&](Step& step) { down(step, stop); });
   std::atomic_flag& warned = shared_flag();
   return run_steps(root, options, [&](Step& step) { up(step, or_boot, warned); });

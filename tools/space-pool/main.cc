@@ -78,6 +78,19 @@ void refill(const Root& root, const std::string& key) {
   fill(root, store, *pool, wanted);
 }
 
+// The pools of a template that has been removed cannot be found by its digest any more.
+bool drop_orphaned_pools(const Root& root, const std::string& template_name) {
+  bool found = false;
+  for (const std::string& key : list_directory(root.path("pools"))) {
+    const auto pool = WarmPool::load(root, key);
+    if (!pool || (pool->template_name != template_name && pool->template_name != template_name + ":latest"))
+      continue;
+    refill(root, key);
+    found = true;
+  }
+  return found;
+}
+
 void print_pools(const Root& root) {
   std::vector<std::vector<std::string>> rows{{"TEMPLATE", "CPUS", "MEMORY", "DISK", "READY"}};
   for (const std::string& key : list_directory(root.path("pools"))) {
@@ -110,7 +123,12 @@ int dispatch(int argc, char** argv) {
 
   const Root root = Root::open();
   if (template_name) {
-    resize(root, *template_name, shape, parse_count(*size, "N", 0, 1024));
+    const std::uint64_t count = parse_count(*size, "N", 0, 1024);
+    try {
+      resize(root, *template_name, shape, count);
+    } catch (const Error& error) {
+      if (error.code() != Exit::not_found || count > 0 || !drop_orphaned_pools(root, *template_name)) throw;
+    }
   } else if (refill_key) {
     for (const std::string& key : list_directory(root.path("pools"))) {
       if (refill_key->empty() || key == *refill_key) refill(root, key);

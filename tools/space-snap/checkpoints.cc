@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "host/vmm_choice.h"
 #include "machine/capture.h"
+#include "machine/reserves.h"
 #include "machine/snapshot.h"
 #include "sandbox/teardown.h"
 #include "vmm/vmm.h"
@@ -53,7 +54,9 @@ void roll_back(Step& step, const std::string& tag) {
   Record& record = step.record();
   const std::string snapshot = find_checkpoint(record, tag).snapshot;
   // While the present can still be kept.
-  loadable_platform(step.root(), Store::open(step.root()), snapshot, vmm_named(choose_vmm(step.root()).vmm));
+  const Store store = Store::open(step.root());
+  loadable_platform(step.root(), store, snapshot, vmm_named(choose_vmm(step.root()).vmm));
+  check_reserves(step.root(), store, record.machine);
 
   record.state = State::suspended;
   record.reason.clear();

@@ -1,3 +1,4 @@
+#include "common/file.h"
 #include "common/rollback.h"
 #include "common/tool.h"
 #include "machine/capture.h"
@@ -17,6 +18,8 @@ void pause(Step& step) {
   require_vm(step.record(), "paused");
   const bool was_running = step.record().state == State::running;
   step.begin(State::paused);
+  // A paused guest cannot be asked later, should it be suspended and its memory then be given up.
+  flush_guest(step.sandbox(), 5s);
   Rollback undo([&] {
     if (was_running) resume_vm(step.sandbox(), 5s);
   });
@@ -30,6 +33,7 @@ void resume(Step& step) {
   require_vm(step.record(), "resumed");
   step.begin(State::running);
   if (step.record().state == State::paused) resume_vm(step.sandbox(), kReadinessBudget);
+  touch(step.root().activity_path(step.record().id));
   step.finish();
 }
 

@@ -20,7 +20,8 @@ int tether(int argc, char** argv) {
 
   const Root root = Root::open();
   try {
-    Sandbox sandbox = Sandbox::lock(root, id);
+    const auto seen = read_record(root, id);
+    Sandbox sandbox = seen && seen->owner == owner ? lock_for_removal(root, id) : Sandbox::lock(root, id);
     if (sandbox.record().owner == owner) remove_sandbox(sandbox);
   } catch (const Error& error) {
     if (error.code() != Exit::not_found) throw;

@@ -10,8 +10,8 @@
 action=(checkpoint) operands=()
 for argument; do
   case $argument in
-    --force) action=(checkpoint --force) ;;
-    --delete) action=(delete) ;;
+    --force) action+=(--force) ;;
+    --delete) action[0]=delete ;;
     -?*) fail 2 "unknown option ${argument@Q} (see space help checkpoint)" ;;
     *) operands+=("$argument") ;;
   esac

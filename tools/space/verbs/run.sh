@@ -7,6 +7,7 @@
 #   -t                          give the command a terminal
 #   -w DIR, -u USER             its directory and user
 #   --timeout DURATION          end it after this long, and exit with 124
+#   --result FILE               write how it ended there, as JSON
 #   --copy-in SRC:DST           copy from the host first
 #   --copy-out SRC:DST          copy to the host afterwards, even if the command failed
 #   --audit FILE                save the gateway's audit log
@@ -25,7 +26,7 @@ while ((${#rest[@]})); do
   case ${rest[0]%%=*} in
     --) rest=("${rest[@]:1}") && break ;;
     -i | -t | -it | -ti | --interactive | --tty) take_flag exec ;;
-    -w* | -u* | --workdir | --user | --timeout) take_value exec ;;
+    -w* | -u* | --workdir | --user | --timeout | --result) take_value exec ;;
     --copy-in | --copy-out | --audit | --on-failure) take_value own ;;
     *) take_create_option || break ;;
   esac
@@ -33,7 +34,7 @@ done
 ((${#rest[@]})) || fail 125 'no command given (see space help run)'
 
 copy_in=() copy_out=() audit='' on_failure='' keep_for=(--ttl 24h)
-[[ " ${create[*]} " == *' --ttl '* ]] && keep_for=()
+for option in "${create[@]}"; do [[ $option == --ttl ]] && keep_for=(); done
 set -- "${own[@]}"
 while (($#)); do
   case $1:$2 in
