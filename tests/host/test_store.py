@@ -194,6 +194,23 @@ def test_the_idle_job_pushes_only_what_can_wake_elsewhere_and_rm_reaches_the_sto
     b("rm", "other", code=3)
 
 
+@pytest.mark.slow
+def test_memory_does_not_grow_with_the_sandbox(s3):
+    url, a = s3(1)
+    size = 1024 * MIB
+    disk = streams.image({"disk.img": b""}, {"disk.img": size})
+    made = streams.sandbox(disk, snapshots=0, resume=None, machine={**streams.MACHINE, "disk": size})
+    with open(
+        a.root / "store/sandboxes" / a("import", input=made).descriptor["id"] / "disk.img", "r+b"
+    ) as file:
+        for _ in range(size // MIB):
+            file.write(os.urandom(MIB))
+    for command in (("push", "a", url), ("pull", url, "a")):
+        _, status, usage = os.wait4(a.popen("space", *command).pid, 0)
+        print(command[0], usage.ru_maxrss)
+        assert status == 0 and usage.ru_maxrss * 1024 < size / 4
+
+
 def kills_after(minio, size, upward):
     passed = 0
 

@@ -1,0 +1,1 @@
+space_unit_test(unit-store LIBS store_bucket)
