@@ -77,7 +77,7 @@ class Cut(Exception):
 
 
 class Relay:
-    """`watch(request, data, upward)` returns the bytes to pass on. `request` is the line that began the exchange."""
+    """`watch(request, data, upward)` returns the bytes to pass on. `request` reads "PUT /bucket/key"."""
 
     def __init__(self, minio, watch):
         self._internet = minio.world.internet

@@ -1,4 +1,4 @@
-"""Writes streams from space-stream(5) alone, so that the store can be tested without a VM, and with bad input."""
+"""Writes streams from space-stream(5) alone, to test the store without a VM, and with bad input."""
 
 import hashlib
 import json

@@ -27,7 +27,14 @@ class Verbs {
 
  private:
   CommandLine add(const std::string& name, Action action, const std::string& summary) {
-    return verbs_.emplace_back(tool_.verb(name, summary), action).first;
+    CommandLine verb = tool_.verb(name, summary);
+    verb.option("--key", "FILE", arguments_.remote.key_file,
+                "encrypt and authenticate with this key (default: SPACE_STORE_KEY_FILE)");
+    verb.option("--role", "ARN", arguments_.remote.role,
+                "reach S3 as this role, limited to the prefix (default: SPACE_STORE_ROLE)");
+    verb.flag("-q,--quiet", arguments_.quiet, "print names in place of descriptors");
+    verbs_.emplace_back(verb, action);
+    return verb;
   }
 
   void add_stream_verbs() {
@@ -97,11 +104,6 @@ int store_main(int argc, char** argv) {
        "space-store push dev s3://bucket/space", "space-store pull s3://bucket/space dev"});
   Arguments arguments;
   command_line.require_verb();
-  command_line.option("--key", "FILE", arguments.remote.key_file,
-                      "encrypt and authenticate with this key (default: SPACE_STORE_KEY_FILE)");
-  command_line.option("--role", "ARN", arguments.remote.role,
-                      "reach S3 as this role, limited to the prefix (default: SPACE_STORE_ROLE)");
-  command_line.flag("-q,--quiet", arguments.quiet, "print names in place of descriptors");
   const Verbs verbs(command_line, arguments);
   command_line.parse(argc, argv);
 
