@@ -107,8 +107,8 @@ class Firecracker final : public Vmm {
     if (record.vm->latest.empty() && !record.vm->dirty_log_lost) return;
     try {
       dial_agent(root, record, deadline.earlier(2s));
-    } catch (
-        const Error&) {  // NOLINT(bugprone-empty-catch): the caller's own connection reports a real fault
+    } catch (const Error&) {
+      return;  // the caller's own connection reports a real fault
     }
   }
 

@@ -55,7 +55,8 @@ def test_fork_and_keep_the_winner(space):
 
 
 def test_a_real_job_compiles_this_project(space, compiler_template):
-    job = "cd /root && tar x && g++ -std=c++20 -Ilib -c lib/common/error.cc && nm -C error.o | grep -q from_errno && exit 42"
+    job = """set -e; cd /root; tar x; g++ -std=c++20 -Ilib -c lib/common/error.cc
+        nm -C error.o | grep -q from_errno; exit 42"""
     archive = space.tool("git", "-c", "safe.directory=*", "-C", REPO, "archive", "HEAD", "lib").stdout
     space("run", "-i", "--template", compiler_template, "--", "sh", "-c", job, input=archive, code=42)
 

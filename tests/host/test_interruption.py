@@ -1,6 +1,7 @@
 """SIGKILL of a tool at one of its state-changing system calls, injected from outside by strace.
 
-Afterwards the sandbox is in its old state or its new one, with its memory and disk, and gc leaves the host clean.
+Afterwards the sandbox is in its old state or its new one, with its memory and disk, and gc leaves the
+host clean.
 """
 
 import collections
@@ -15,7 +16,8 @@ import pytest
 from support.leaks import inventory
 from support.space import wait_until
 
-CALLS = "mkdir,rmdir,symlink,link,rename,unlink,unlinkat,fsync,fdatasync,ioctl,mount,umount2,clone,connect,ftruncate"
+FILE_CALLS = "mkdir,rmdir,symlink,link,rename,unlink,unlinkat,fsync,fdatasync,ftruncate"
+CALLS = f"{FILE_CALLS},ioctl,mount,umount2,clone,connect"
 UP = ["space-net", "space-gateway", "space-jail"]
 DOWN = ["space-jail down", "space-gateway down", "space-net down"]
 

@@ -20,8 +20,8 @@ def test_sixteen_children_go_on_from_one_capture_and_differ(space):
     parent = space.create("--label", "job=1", "-e", "A=1")
     # An interpreter with a heap, which answers with its sum and with how often it has been asked.
     server = """my @heap = 1 .. 300_000; my $asked = 0;
-        while (1) { open my $f, '>', '/dev/shm/fifo'; my $s = 0; $s += $_ for @heap; print $f $s, ' ', ++$asked;
-                    close $f; open $f, '<', '/dev/shm/next'; }"""
+        while (1) { open my $f, '>', '/dev/shm/fifo'; my $s = 0; $s += $_ for @heap;
+                    print $f $s, ' ', ++$asked; close $f; open $f, '<', '/dev/shm/next'; }"""
     space.sh(parent, "mkfifo /dev/shm/fifo /dev/shm/next")
     space("exec", parent, "-d", "--", "perl", "-e", server)
     ask = "cat /dev/shm/fifo; echo; : >/dev/shm/next"

@@ -18,8 +18,8 @@ take_value() {
 }
 
 take_flag() {
-  local -n into=$1
-  into+=("${rest[0]}")
+  local -n flags=$1
+  flags+=("${rest[0]}")
   rest=("${rest[@]:1}")
 }
 
