@@ -8,7 +8,7 @@ PYTEST ?= /usr/bin/python3 -m pytest
 
 export SPACE_BUILD := $(abspath $(BUILD))
 
-.PHONY: all deps install demo test soak bench lint format clean help
+.PHONY: all deps servers install demo test soak bench lint format clean help
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja ## build the tools into build/bin
@@ -20,19 +20,22 @@ $(BUILD)/build.ninja:
 deps: ## install the distribution's packages
 	@scripts/install-deps $(filter-out deps/bench.txt,$(wildcard deps/*.txt))
 
+servers: ## install the programs that tests need from conda-forge
+	@scripts/install-servers
+
 install: all ## install under PREFIX
 	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)" --strip
 
 demo: deps all ## set everything up, and run a command in a microVM
 	@PATH="$(SPACE_BUILD)/bin:$$PATH"; for part in examples/demo/run examples/demo/network; do $$part || exit; done
 
-test: deps all ## run the tests
+test: deps servers all ## run the tests
 	@tests/run
 
-soak: deps all ## run the tests that are too slow for every change
+soak: deps servers all ## run the tests that are too slow for every change
 	$(PYTEST) -m slow tests/host tests/system
 
-bench: deps all ## run the benchmarks
+bench: deps servers all ## run the benchmarks
 	@scripts/install-deps deps/bench.txt
 	@PATH="$(SPACE_BUILD)/bin:$$PATH" bench/run
 
