@@ -45,6 +45,16 @@ void Evidence::add(const std::string& name, const IpAddress& address) {
   can_append_ = true;
 }
 
+void Evidence::forget(const std::string& name, const IpAddress& address) {
+  const auto entry = ages_.find({address, name});
+  if (entry == ages_.end()) return;
+  by_age_.erase(entry->second);
+  ages_.erase(entry);
+  can_append_ = false;
+  rewrite();
+  can_append_ = true;
+}
+
 void Evidence::rewrite() {
   std::string text = "{\"v\":1}\n";
   for (const auto& [age, pair] : by_age_) text += cat(pair->first.text(), ' ', pair->second, '\n');
@@ -60,11 +70,12 @@ std::vector<std::string> Evidence::names_of(const IpAddress& address) const {
   return names;
 }
 
-std::optional<IpAddress> Evidence::latest_address_of(std::string_view name) const {
+std::vector<IpAddress> Evidence::addresses_of(std::string_view name) const {
+  std::vector<IpAddress> addresses;
   for (auto at = by_age_.rbegin(); at != by_age_.rend(); ++at) {
-    if (at->second->second == name) return at->second->first;
+    if (at->second->second == name) addresses.push_back(at->second->first);
   }
-  return std::nullopt;
+  return addresses;
 }
 
 }  // namespace space

@@ -6,7 +6,6 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,9 +25,12 @@ class Evidence {
   // A new pair is in the file when this returns, so it outlives a SIGKILL. If writing fails this throws, and
   // the pair is still known in memory.
   void add(const std::string& name, const IpAddress& address);
+  // Likewise: it is gone from memory even if this throws.
+  void forget(const std::string& name, const IpAddress& address);
 
   std::vector<std::string> names_of(const IpAddress& address) const;
-  std::optional<IpAddress> latest_address_of(std::string_view name) const;
+  // The latest first.
+  std::vector<IpAddress> addresses_of(std::string_view name) const;
 
  private:
   using Pair = std::pair<IpAddress, std::string>;

@@ -19,11 +19,13 @@ class GatewayFiles {
   const std::string& id() const { return id_; }
   const std::string& family() const { return family_; }
 
-  // A fork gets a copy of this directory. An export carries all of it but the local settings.
+  // A fork gets a copy of this directory. An export carries the policy and the evidence.
   std::string directory() const { return root_.sandbox_dir(id_) + "/gateway"; }
   std::string policy() const { return directory() + "/policy.json"; }
   std::string evidence() const { return directory() + "/evidence"; }
   std::string local_settings() const { return directory() + "/local.json"; }
+  // Which of the family's values for a --secret variable is this sandbox's: {"v":1,"tags":{"VAR":"TAG"}}.
+  std::string secret_tags() const { return directory() + "/secret-tags.json"; }
 
   std::string audit_log() const { return root_.sandbox_dir(id_) + "/audit.jsonl"; }
   std::string error_log() const { return root_.sandbox_dir(id_) + "/gateway.log"; }
@@ -37,6 +39,9 @@ class GatewayFiles {
 
   // The file behind CredentialRule::secret: a stored secret's, or on the tmpfs that of a --secret value.
   std::string secret(std::string_view reference) const;
+  // Gives a --secret variable a new, absent file, which only this sandbox and its later forks will know.
+  void detach_secret(std::string_view variable) const;
+  bool has_relatives() const;
 
   // Makes the configuration and the CA durable, which space-gateway leaves undone when it first writes them.
   void sync() const;

@@ -6,14 +6,17 @@ import gzip
 import os
 import socket
 import ssl
+import struct
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.conversation import Http1, request
-from support.front import API, KEY, OPAQUE_PORT, OPEN, PINNED, POLICY, TOKEN, front_of, status_of
+from support.conversation import Http1, Http2, request
+from support.front import API, KEY, OPAQUE_PORT, OPEN, PINNED, POLICY, TOKEN, WWW, front_of, status_of
+from support.space import wait_until
+from support.world import ORIGIN
 
 HIDDEN = b"*" * len(KEY)
 CHUNKED = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n"
@@ -32,7 +35,7 @@ def keyed_request(stage, *fields):
 @pytest.mark.parametrize("kind", ["text/event-stream", "application/octet-stream"])
 @pytest.mark.parametrize("compressed", [False, True])
 def test_each_piece_of_a_slow_stream_arrives_at_once(stage, kind, compressed):
-    guest, origin = keyed_request(stage)
+    guest, origin = keyed_request(stage, "Accept-Encoding: gzip")
     origin.send(f"{CHUNKED}Content-Type: {kind}\r\n" + "Content-Encoding: gzip\r\n" * compressed + "\r\n")
     assert guest.head().get("content-type") == kind
     coder = zlib.compressobj(wbits=31)
@@ -72,6 +75,53 @@ def test_a_compressed_echo_is_hidden(stage, coding, compress):
     origin.respond(compress(b"-" * 10**6 + KEY.encode()), f"Content-Encoding: {coding}")
     head, body = guest.message()
     assert (head.get("content-encoding"), body) == (None, b"-" * 10**6 + HIDDEN)
+
+
+def test_compression_that_the_guest_did_not_ask_for_keeps_its_bytes(stage):
+    guest, origin = keyed_request(stage, "Accept-Encoding: identity")
+    archive = gzip.compress(os.urandom(300_000) + bytes(10**6) + KEY[:10].encode())
+    with ThreadPoolExecutor() as pool:
+        pool.submit(origin.respond, archive, "Content-Encoding: gzip")
+        head, body = guest.message()
+    assert (head.get("content-encoding"), head.get("content-length")) == ("gzip", str(len(archive)))
+    assert body == archive
+
+
+def test_such_a_body_is_cut_before_an_echo(stage):
+    guest, origin = keyed_request(stage)
+    origin.send(f"{CHUNKED}Content-Encoding: gzip\r\n\r\n")
+    guest.head()
+    coder = zlib.compressobj(wbits=31)
+    pieces = [coder.compress(p.encode()) + coder.flush(zlib.Z_SYNC_FLUSH) for p in ("ok", KEY[:-1], KEY[-1])]
+    origin.send_chunk(pieces[0])
+    assert guest.chunk() == pieces[0]
+    for piece in pieces[1:]:
+        origin.send_chunk(piece)
+    assert guest.read() == b""
+
+
+def test_an_echo_is_hidden_whichever_characters_were_escaped(stage, gateway):
+    def store(value):
+        gateway.space("secret", "set", "front-key", "--host", API, input=value)
+        gateway.set_policy(POLICY)  # ends the old value's lease now
+
+    store("Ab1+Cd2/Ef3Gh4==")
+    try:
+        guest = stage.guest(API)
+        guest.send(request(API, "/v1"))
+        origin = stage.origin()
+        origin.head()
+        forms = [
+            rb"Ab1+Cd2/Ef3Gh4\u003d\u003d",
+            rb"Ab1\u002BCd2/Ef3Gh4==",
+            rb"Ab1\u002bCd2\/Ef3Gh4==",
+            b"Ab1%2BCd2/Ef3Gh4%3D%3D",
+            b"Ab1%2bCd2%2fEf3Gh4%3d%3d",
+        ]
+        origin.respond(b" ".join(forms))
+        assert guest.message()[1].split() == [b"*" * len(form) for form in forms]
+    finally:
+        store(KEY)
 
 
 def test_a_body_that_cannot_be_searched_is_withheld(stage):
@@ -166,6 +216,63 @@ def test_an_http1_client_reaches_an_http2_origin_with_trailers(stage):
     origin.do("send_headers", 1, [("sum", "6")], end_stream=True)
     head, body = guest.message()
     assert (head.status, body, head.get("sum")) == (200, b"answer", "6")
+
+
+@pytest.mark.parametrize("te, kind", [(["TE: trailers"], "text/plain"), ([], "application/grpc+proto")])
+def test_unannounced_trailers_outlast_a_content_length(stage, te, kind):
+    guest = stage.guest(OPEN)
+    guest.send(request(OPEN, "/", *te))
+    origin = stage.origin(http2=True)
+    origin.message(1)
+    origin.do("send_headers", 1, [(":status", "200"), ("content-type", kind), ("content-length", "6")])
+    origin.do("send_data", 1, b"answer")
+    origin.do("send_headers", 1, [("grpc-status", "0")], end_stream=True)
+    head, body = guest.message()
+    assert (body, head.get("grpc-status")) == (b"answer", "0")
+
+
+def frame(kind, flags, stream, payload):
+    return len(payload).to_bytes(3, "big") + struct.pack("!BBI", kind, flags, stream) + payload
+
+
+def test_an_http2_guest_that_never_reads_its_resets_is_dropped(stage):
+    guest = stage.guest(http2=True)
+    with pytest.raises(ConnectionError):
+        for first in range(1, 4_000_000, 10_000):  # each a request with a method and nothing else
+            guest.socket.sendall(b"".join(frame(1, 5, n, b"\x82") for n in range(first, first + 10_000, 2)))
+
+
+def test_a_slow_reader_gets_the_whole_response_after_its_goaway(stage, gateway):
+    guest = stage.guest(http2=True)
+    guest.do("increment_flow_control_window", 2**30)
+    stream = guest.request(OPEN, "/after-goaway", scheme="http")
+    guest.do("increment_flow_control_window", 2**30, stream)
+    origin = stage.origin(tls=False, http2=True)
+    origin.message(1)
+    guest.socket.sendall(frame(7, 0, 0, bytes(8)))
+    origin.do("send_headers", 1, [(":status", "200")])
+    for _ in range(14):
+        origin.do("send_data", 1, bytes(16_000))
+    origin.do("end_stream", 1)
+    wait_until(lambda: gateway.audit(path="/after-goaway"), "the gateway to finish the stream")
+    assert len(guest.message(stream)[1]) == 14 * 16_000
+
+
+def test_many_stalled_streams_are_cut_before_they_fill_the_cgroup(stage, gateway, world):
+    with open(world.files / "large", "wb") as file:
+        file.truncate(2**24)
+    gateway.dig(WWW)
+    with contextlib.ExitStack() as stack:
+        for _ in range(4):
+            tls = stage.client_context("h2").wrap_socket(
+                gateway.net.connect(ORIGIN, 443), server_hostname=WWW
+            )
+            guest = Http2(stack.enter_context(tls), client=True)
+            for _ in range(100):
+                guest.request(WWW, "/files/large")
+        wait_until(lambda: gateway.audit(reason="too much data waits for slow readers"), "a stream to be cut")
+        assert gateway.curl(f"https://{WWW}/").out == f"hello from {WWW}\n"
+        assert int(status_of(front_of(gateway))["VmHWM"][0]) < 512 * 1024
 
 
 def test_http2_in_the_clear_stays_http2(stage):

@@ -235,3 +235,11 @@ def test_data_on_an_open_connection_counts_as_activity(peer, world):
                 return activity.stat().st_mtime > time.time() - 3600
 
             wait_until(noticed, "the traffic to be noticed")
+
+
+@pytest.mark.parametrize("denied", [False, True])
+def test_a_dead_address_gives_way_to_another_that_the_policy_allows(peer, dns, denied):
+    dns(f"--host-record={API},{SPARE}", f"--host-record={API},{SECOND_ORIGIN}")
+    guest = peer(policy={"allow": [API], "deny": [SECOND_ORIGIN] * denied})
+    assert sorted(guest.dig(API)[1]) == [SECOND_ORIGIN, SPARE]
+    assert ("cannot connect" if denied else f"hello from {API}") in guest.curl(*at(API, SPARE)).out

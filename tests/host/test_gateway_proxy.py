@@ -1,9 +1,12 @@
 """A host that is itself behind HTTPS_PROXY. The proxy is a real tinyproxy."""
 
+import socket
+import struct
+
 import pytest
 
 from support.peer import Peer
-from support.world import HOST, ORIGIN, SPARE
+from support.world import GATEWAY, HOST, ORIGIN, SPARE
 
 API = "api.example.test"
 PROXY = "http://me:secret@proxy.example.test:3128"
@@ -45,6 +48,36 @@ def test_a_name_that_only_the_proxy_can_resolve_works(behind):
     assert guest.curl("http://hidden.test").out == "hello from hidden.test\n"
     (address,) = guest.dig("hidden.test")[1]
     assert "did not give" in guest.curl("--resolve", f"other.test:80:{address}", "http://other.test").out
+
+
+@pytest.fixture
+def dns(world, proxy_log):
+    yield lambda *options: world.set_dns(*options, proxy=SPARE)
+    world.set_dns(proxy=SPARE)
+
+
+def test_a_stand_in_is_dropped_once_the_host_resolves_the_name(behind, dns):
+    guest = behind("--allow", "hidden.test")
+    (address,) = guest.dig("hidden.test")[1]
+    dns("--host-record=hidden.test,127.0.0.1")
+    assert guest.dig("hidden.test") == ("REFUSED", [])
+    assert "did not give" in guest.curl("--resolve", f"hidden.test:80:{address}", "http://hidden.test").out
+
+
+def test_a_burst_of_lookups_earns_no_stand_in(behind, dns, world):
+    guest = behind("--allow", "*.silent.test")
+    with (
+        world.internet.socket(kind=socket.SOCK_DGRAM) as silent,
+        guest.net.socket(kind=socket.SOCK_DGRAM) as client,
+    ):
+        silent.bind((SPARE, 5399))
+        dns(f"--server=/silent.test/{SPARE}#5399")
+        for number in range(100):
+            question = b"\3%03d\6silent\4test\0\0\1\0\1" % number
+            client.sendto(struct.pack("!6H", number, 0x100, 1, 0, 0, 0) + question, (GATEWAY, 53))
+        assert {client.recv(512)[3] & 15 for _ in range(100)} == {2}  # SERVFAIL
+        (address,) = guest.dig("alone.silent.test")[1]
+        assert address.startswith("198.19.")
 
 
 def test_no_proxy_goes_direct(behind, world):

@@ -1,5 +1,6 @@
 """space-secret, its sources, and the limits of a credential rule."""
 
+import contextlib
 import hashlib
 import hmac
 import itertools
@@ -7,11 +8,14 @@ import json
 import os
 import pty
 import shutil
+import signal
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from support.conversation import Stage, request
+from support.front import front_of
 from support.peer import Peer
 from support.space import wait_until
 from support.world import SPARE
@@ -40,7 +44,7 @@ def call(world, guest, *arguments):
     body, status = guest.curl("-w", " %{http_code}", *arguments, f"https://{API}{target}").out.rsplit(" ", 1)
     if status == "200":
         return world.requests(target)[0]["key"]
-    assert target not in [request["target"] for request in world.requests()]
+    assert target not in [logged["target"] for logged in world.requests()]
     return f"{status} {body}"
 
 
@@ -188,6 +192,106 @@ def test_a_passed_value_that_is_gone_is_asked_for_again(world, world_space):
     world_space.using(TOKEN="passed-2").tool("space-gateway", guest.name, "--secret", f"TOKEN@{API}")
     assert call(world, guest, *header) == "passed-2"
     assert world_space("policy", "show", guest.name).out == policy
+
+
+def passed_key(world, guest):
+    return call(world, guest, "-H", f"X-Api-Key: {guest.placeholders['TOKEN']}")
+
+
+@pytest.mark.parametrize("elsewhere", ["other.example.test", f"{API}/other"])
+def test_a_passed_value_goes_only_where_it_was_given_for(world, world_space, elsewhere):
+    guest = Peer(world, world_space.using(TOKEN="value-a"), "--secret", f"TOKEN@{API}")
+    give = ["space-gateway", guest.name, "--secret", f"TOKEN@{elsewhere}"]
+    error = world_space.using(TOKEN="value-b").tool(*give, code=4).err
+    assert f"--secret TOKEN@{API}" in error and "value-" not in error
+    assert passed_key(world, guest) == "value-a"
+    world_space.using(TOKEN="value-b").tool(*give, "--secret", f"TOKEN@{API}")
+    assert passed_key(world, guest) == "value-b"
+
+
+def test_a_new_value_does_not_inherit_the_hosts_of_the_old(world, world_space):
+    guest = Peer(world, world_space.using(TOKEN="value-a"), "--secret", f"TOKEN@{API}")
+    old_policy = json.loads(world_space("policy", "show", guest.name).out)
+    guest.set_policy({})
+    world_space.using(TOKEN="value-b").tool("space-gateway", guest.name, "--secret", "TOKEN@b.example.test")
+    guest.set_policy(old_policy)
+    assert f"may not go to {API}" in passed_key(world, guest)
+
+
+def fork_of(world, parent):
+    """What space-fork, which needs a VM, does to the gateway's files."""
+    child = Peer(world, parent.space, gateway=False)
+    root = parent.space.root
+    family = json.loads((root / "sandboxes" / parent.id / "record.json").read_text())["family"]
+    record = root / "sandboxes" / child.id / "record.json"
+    record.write_text(json.dumps({**json.loads(record.read_text()), "family": family}))
+    shutil.rmtree(root / "families" / child.id)
+    (record.parent / "family").unlink()
+    (record.parent / "family").symlink_to(family)
+    (root / "families" / family / "members" / child.id).touch()
+    shutil.copytree(root / "sandboxes" / parent.id / "gateway", record.parent / "gateway")
+    child.start_gateway()
+    return child
+
+
+def test_a_value_given_to_a_fork_is_for_it_and_its_own_forks(world, world_space):
+    parent = Peer(world, world_space.using(TOKEN="parents"), "--secret", f"TOKEN@{API}")
+    child, sibling = fork_of(world, parent), fork_of(world, parent)
+    world_space.using(TOKEN="childs").tool("space-gateway", child.name, "--secret", f"TOKEN@{API}")
+    keys = [passed_key(world, guest) for guest in (parent, sibling, child, fork_of(world, child))]
+    assert keys == ["parents", "parents", "childs", "childs"]
+
+
+def test_a_passed_secret_allows_its_host_beside_a_policys_rule_for_it(world, world_space):
+    policy = {"credentials": [{"secret": "env:TOKEN", "host": API, "env": "TOKEN", "max_uses": 1}]}
+    guest = Peer(world, world_space.using(TOKEN="once"), "--secret", f"TOKEN@{API}", policy=policy)
+    assert passed_key(world, guest) == "once"
+    assert "max_uses of 1" in passed_key(world, guest)
+
+
+@pytest.fixture
+def open_stream(store, peer, world):
+    """Gives a sandbox and the two ends of an endless response to a request that had the key."""
+    store(value="streaming-key")
+    world.set_dns(api=SPARE)
+    with contextlib.ExitStack() as stack:
+
+        def opened(policy):
+            sandbox = peer(policy={"allow": [API]})
+            sandbox.dig(API)
+            stage = stack.enter_context(contextlib.closing(Stage(world, sandbox, SPARE, [443])))
+            guest = stage.guest(API)
+            sandbox.set_policy(policy)
+            guest.send(request(API))
+            origin = stage.origin()
+            assert origin.head().get("x-api-key") == "streaming-key"
+            origin.send("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+            assert guest.head().status == 200
+            return sandbox, guest, origin
+
+        yield opened
+    world.set_dns()
+
+
+def test_a_use_is_in_the_log_even_if_the_front_dies(open_stream):
+    sandbox, _, _ = open_stream(POLICY)
+    os.kill(int(front_of(sandbox).name), signal.SIGKILL)
+    assert sandbox.audit(event="credential", credential="key", host=API)
+
+
+def test_a_stream_ends_with_the_rule_that_gave_it_a_key(open_stream):
+    sandbox, guest, origin = open_stream(POLICY)
+    sandbox.set_policy({**POLICY, "allow": [API, "other.example.test"]})
+    origin.send_chunk(b"goes on")
+    assert guest.chunk() == b"goes on"
+    sandbox.set_policy({"allow": [API]})
+    assert (guest.read(), origin.read()) == (b"", b"")
+    assert sandbox.audit(event="request", decision="deny", rule="credential")
+
+
+def test_a_stream_ends_when_its_rule_expires(open_stream):
+    _, guest, origin = open_stream({"allow": [API], "credentials": [{**RULE, "expires": "5s"}]})
+    assert (guest.read(), origin.read()) == (b"", b"")
 
 
 def test_ls_shows_no_value_and_the_file_is_roots_alone(store, world_space):

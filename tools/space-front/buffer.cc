@@ -6,7 +6,20 @@
 #include <new>
 #include <utility>
 
+#include "space-front/stated_limits.h"
+
 namespace space::front {
+namespace {
+
+// The sum of every buffer's `written_`. The front has one thread.
+std::size_t& total_written() {
+  static std::size_t total = 0;
+  return total;
+}
+
+}  // namespace
+
+bool Buffer::over_budget() { return total_written() > kBufferBudgetBytes; }
 
 void Buffer::append(std::string_view bytes) {
   if (bytes.empty()) return;
@@ -38,6 +51,7 @@ char* Buffer::prepare(std::size_t size) {
     larger.storage_ = static_cast<char*>(std::malloc(larger.capacity_));
     if (larger.storage_ == nullptr) throw std::bad_alloc();
     larger.written_ = view().copy(larger.storage_, held);
+    total_written() += held;
     swap(larger);
   }
   begin_ = 0;
@@ -47,7 +61,9 @@ char* Buffer::prepare(std::size_t size) {
 
 void Buffer::commit(std::size_t size) {
   end_ += size;
-  written_ = std::max(written_, end_);
+  if (end_ <= written_) return;
+  total_written() += end_ - written_;
+  written_ = end_;
 }
 
 void Buffer::consume(std::size_t size) {
@@ -62,6 +78,7 @@ void Buffer::release_if_empty() {
 void Buffer::release() {
   if (storage_ == nullptr) return;
   explicit_bzero(storage_, written_);
+  total_written() -= written_;
   std::free(std::exchange(storage_, nullptr));
   capacity_ = begin_ = end_ = written_ = 0;
 }

@@ -35,6 +35,9 @@ class Buffer {
   // Lets an idle connection cost no buffer memory.
   void release_if_empty();
 
+  // Whether all buffers together have written to more memory than kBufferBudgetBytes.
+  static bool over_budget();
+
  private:
   void release();
   void swap(Buffer& other) noexcept;

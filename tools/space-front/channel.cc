@@ -60,7 +60,9 @@ void Channel::flush() {
   const bool was_congested = congested();
   if (tls_) tls_->encrypt(output_);
   write_socket(tls_ ? records_out_ : output_);
-  if (output_ended_ && flushed() && !std::exchange(shut_down_, true)) shutdown(socket_.get(), SHUT_WR);
+  if (congested() && Buffer::over_budget()) return shed_backlog();
+  if (output_ended_ && !send_failed_ && flushed() && !std::exchange(shut_down_, true))
+    shutdown(socket_.get(), SHUT_WR);
 
   if (may_receive() || (was_congested && !congested())) return watch_.task().wake();
   for (Buffer* buffer : {&input_, &output_, &records_in_, &records_out_}) buffer->release_if_empty();
@@ -74,6 +76,16 @@ void Channel::write_socket(Buffer& from) {
     watch_.writable = from.empty();
   }
   if (send_failed_) from.clear();
+}
+
+// To its task this looks like a reset by the peer, and to the peer like one by us.
+void Channel::shed_backlog() {
+  error_ = kOverBudget;
+  input_ended_ = send_failed_ = true;
+  output_ = {};
+  records_out_ = {};
+  reset_on_close();
+  watch_.task().wake();
 }
 
 void Channel::end_output() {

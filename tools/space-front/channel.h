@@ -45,6 +45,7 @@ class Channel {
   bool may_receive() const;
   void read_socket(Buffer& into);
   void write_socket(Buffer& from);
+  void shed_backlog();
 
   Fd socket_;
   Watch watch_;

@@ -63,6 +63,7 @@ bool Exchange::has_body(const Response& response) const {
 }
 
 bool Exchange::advance() {
+  if (shed_backlog()) return true;
   if (!trip_) {
     const bool had_upload = !upload_.bytes.empty();
     upload_.bytes.clear();
@@ -80,9 +81,35 @@ bool Exchange::advance() {
     refuse({403, grant_->verdict.rule, grant_->verdict.reason});
     return true;
   }
+  if (!keys_are_still_offered()) {
+    refuse({403, "credential", "the credential rule has expired, or was changed or withdrawn"});
+    return true;
+  }
   if (!dispatched_) return dispatch();
   // One at a time: any of them may end the trip.
   return move_upload() || move_heads() || move_download();
+}
+
+// A stream that HTTP/2's flow control has stalled shows no backlog in any channel.
+bool Exchange::shed_backlog() {
+  if (!Buffer::over_budget()) return false;
+  if (download_.bytes.size() < kWindowBytes && (!trip_ || trip_->upload.bytes.size() < kWindowBytes))
+    return false;
+  const Refusal why{503, "limit", std::string(kOverBudget)};
+  const bool has_begun = record_.status != 0;
+  refuse(why);
+  if (!has_begun) return true;
+  download_ = {};
+  cut_ = true;
+  record_.reason = why.reason;
+  return true;
+}
+
+bool Exchange::keys_are_still_offered() const {
+  const auto& offers = grant_->verdict.credentials;
+  return std::ranges::all_of(rules_used_, [&](std::uint32_t key) {
+    return std::ranges::find(offers, key, &gateway::CredentialOffer::key) != offers.end();
+  });
 }
 
 bool Exchange::dispatch() {
@@ -122,6 +149,7 @@ bool Exchange::apply_keys() {
       return false;
     }
     names += cat(names.empty() ? "" : ",", name);
+    rules_used_.push_back(key.offer().key);
   }
   record_.credential = std::move(names);
   return true;
@@ -144,7 +172,8 @@ bool Exchange::move_heads() {
   strip_hop_headers(head.headers);
   // Also for a request without a key: the origin may repeat one that it was sent before.
   if (auto patterns = services_.keyring.patterns_for(record_.endpoint.name)) {
-    if (auto refusal = filter_.emplace(std::move(patterns)).filter_head(head, has_body(head))) {
+    if (auto refusal = filter_.emplace(std::move(patterns), compression_for(trip_->request))
+                           .filter_head(head, has_body(head))) {
       refuse(std::move(*refusal));
       return true;
     }
@@ -165,6 +194,8 @@ bool Exchange::move_download() {
 
   if (download_.ended) {
     release_origin();
+  } else if (filter_ && filter_->found_unmaskable_key()) {
+    refuse({502, "redaction", "the origin echoed a key inside a compressed body"});
   } else if (filter_ && filter_->is_corrupt()) {
     refuse(origin_failure("the origin's compressed body is corrupt"));
   } else if (moved) {

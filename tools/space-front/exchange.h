@@ -40,6 +40,8 @@ class Exchange {
 
  private:
   void tidy_headers();
+  bool shed_backlog();
+  bool keys_are_still_offered() const;
   bool dispatch();
   void request_keys();
   bool apply_keys();
@@ -58,6 +60,7 @@ class Exchange {
   std::optional<Admission> admission_;
   std::shared_ptr<const Grant> grant_;
   std::optional<std::vector<KeyRequest>> keys_;  // they point into grant_
+  std::vector<std::uint32_t> rules_used_;        // CredentialOffer::key
   std::optional<ResponseFilter> filter_;
 
   Body upload_;

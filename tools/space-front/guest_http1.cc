@@ -35,6 +35,7 @@ class Http1Guest final : public Task {
     std::optional<Framing> framing;  // once the final head is written
     bool head_begun = false;
     bool is_websocket = false;
+    bool takes_trailers = false;
     bool is_tunnel = false;
     bool is_last = false;
   };
@@ -83,6 +84,7 @@ class Http1Guest final : public Task {
     }
     Http1Head& head = parser.head();
     turn_->is_websocket = parser.done() && asks_for_websocket(head);
+    turn_->takes_trailers = has_header_item(head.headers, "te", "trailers");
     Request request{.method = std::move(head.method),
                     .target = std::move(head.target),
                     .headers = std::move(head.headers),
@@ -143,6 +145,7 @@ class Http1Guest final : public Task {
     const bool has_body = turn_->exchange->has_body(response);
     const bool can_chunk = has_body && !request.is_version_1_0;
     turn_->framing = can_chunk ? choose_framing(response.headers, response.content_length) : Framing::as_is;
+    if (can_chunk && turn_->takes_trailers) turn_->framing = Framing::chunked;
     turn_->is_tunnel = response.status == 101;
     // After an early response there is no telling whether the guest will still send its body.
     turn_->is_last = turn_->is_tunnel || !request.keeps_alive || !turn_->parser.done() ||

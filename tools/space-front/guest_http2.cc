@@ -47,16 +47,31 @@ class Http2Guest final : public Task, private Http2Session::Handler {
 
   void run() override {
     channel_.receive();
+    if (!closing_) converse();
+    channel_.input().clear();
+    const bool is_idle = streams_.empty() && reached(idle_since_ + kGuestIdleTime);
+    if (is_idle && !closing_) session_.say_goodbye();
+    channel_.flush();
+    const bool has_left = channel_.input_ended() && (!closing_ || channel_.flushed());
+    if (is_idle || has_left || channel_.broken() || session_.has_failed()) finish();
+  }
+
+  void converse() {
     session_.receive();
     // Sending makes room in the streams' bodies, which lets them advance again.
     do {
       for (auto& [id, stream] : streams_) serve(id, stream);
     } while (session_.send());
+    if (session_.is_over()) close();
+  }
 
-    const bool is_idle = streams_.empty() && reached(idle_since_ + kGuestIdleTime);
-    if (is_idle) session_.say_goodbye();
-    channel_.flush();
-    if (is_idle || channel_.input_ended() || channel_.broken() || session_.is_over()) finish();
+  // The last response may still be in the channel or the kernel, where a reset would destroy it; and a closed
+  // socket answers the guest's next WINDOW_UPDATE with one. So the guest closes first.
+  void close() {
+    closing_ = true;
+    streams_.clear();
+    idle_since_ = now();
+    channel_.end_output();
   }
 
   void serve(StreamId id, Stream& stream) {
@@ -123,6 +138,7 @@ class Http2Guest final : public Task, private Http2Session::Handler {
   std::map<StreamId, Stream> streams_;
   Http2Session session_{Http2Session::Role::server, *this, channel_};
   Instant idle_since_ = now();
+  bool closing_ = false;
 };
 
 }  // namespace

@@ -25,12 +25,20 @@ void end_head(Buffer& out, Framing framing, const std::optional<std::uint64_t>& 
   out.append("\r\n");
 }
 
+// Not gRPC-Web, which has its trailers in the body.
+bool is_grpc(const Headers& headers) {
+  const std::string* type = find_header(headers, "content-type");
+  return type != nullptr &&
+         same_text(std::string_view(*type).substr(0, type->find_first_of("+; ")), "application/grpc");
+}
+
 constexpr std::string_view kUpgrade = "Connection: Upgrade\r\nUpgrade: websocket\r\n";
 
 }  // namespace
 
 Framing choose_framing(const Headers& headers, const std::optional<std::uint64_t>& content_length) {
-  return content_length && find_header(headers, "trailer") == nullptr ? Framing::as_is : Framing::chunked;
+  const bool may_have_trailers = find_header(headers, "trailer") != nullptr || is_grpc(headers);
+  return content_length && !may_have_trailers ? Framing::as_is : Framing::chunked;
 }
 
 void write_request_head(Buffer& out, const Request& request, Framing framing) {

@@ -7,7 +7,7 @@ namespace space::front {
 
 enum class Framing { as_is, chunked };
 
-// Chunked if the length is unknown, or trailers are announced: only chunks can carry those.
+// Chunked if the length is unknown, or trailers are announced or usual: only chunks can carry those.
 Framing choose_framing(const Headers& headers, const std::optional<std::uint64_t>& content_length);
 
 void write_request_head(Buffer& out, const Request& request, Framing framing);

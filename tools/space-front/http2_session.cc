@@ -19,6 +19,8 @@ constexpr std::uint32_t kGuestStreamWindow = 256 * 1024;
 constexpr std::uint32_t kOriginStreamWindow = 1024 * 1024;
 constexpr std::int32_t kConnectionWindow = 1 << 30;
 constexpr std::size_t kFrameHeaderSize = 9;
+// nghttp2 bounds the acknowledgements that a peer can make it queue, but not the resets.
+constexpr std::size_t kMaxQueuedFrames = 8 * kMaxStreams;
 
 std::string_view text_of(const std::uint8_t* bytes, std::size_t size) {
   return {reinterpret_cast<const char*>(bytes), size};
@@ -213,7 +215,8 @@ void Http2Session::receive() {
   Buffer& input = channel_.input();
   if (!failed_ && !input.empty()) {
     const auto* bytes = reinterpret_cast<const std::uint8_t*>(input.view().data());
-    failed_ = nghttp2_session_mem_recv(session_, bytes, input.size()) < 0;
+    failed_ = nghttp2_session_mem_recv(session_, bytes, input.size()) < 0 ||
+              nghttp2_session_get_outbound_queue_size(session_) > kMaxQueuedFrames;
   }
   input.clear();
 }

@@ -56,6 +56,7 @@ class Http2Session {
   bool send();
   // After an error, or GOAWAY and the last stream.
   bool is_over() const;
+  bool has_failed() const { return failed_; }
   // Whether a client may add a stream to those that it has open.
   bool may_open_stream(std::size_t open) const;
 

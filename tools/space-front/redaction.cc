@@ -1,6 +1,7 @@
 #include "space-front/redaction.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cstdint>
 #include <cstring>
@@ -29,20 +30,58 @@ std::string rewritten(std::string_view text, std::string (*each)(char)) {
   return result;
 }
 
-std::string percent_encoded(char c) {
-  const auto byte = static_cast<unsigned char>(c);
-  if (std::isalnum(byte) != 0 || c == '-' || c == '.' || c == '_' || c == '~') return {c};
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
-  return {'%', kDigits[byte >> 4U], kDigits[byte & 15U]};
-}
-
 std::string json_escaped(char c) { return c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c}; }
 std::string slash_escaped(char c) { return c == '/' ? "\\/" : json_escaped(c); }
 std::string url_safe(char c) { return {c == '+' ? '-' : c == '/' ? '_' : c}; }
+std::string unchanged(char c) { return {c}; }
 
+// Encoders disagree on what to escape: Python's quote() spares '/', Gson escapes '=', and .NET '+'. Each of
+// these is a bit in a set of choices, and one more bit stands for all other punctuation.
+constexpr std::string_view kDisputed = "+/=";
+constexpr unsigned kOtherPunctuation = 1U << kDisputed.size();
+
+struct Escaping {
+  std::string_view prefix;  // of two hexadecimal digits
+  bool (*is_other_punctuation)(char);
+  std::string (*otherwise)(char);
+};
+
+bool is_reserved_in_urls(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '-' && c != '.' && c != '_' && c != '~';
+}
+bool is_special_in_html(char c) { return c == '<' || c == '>' || c == '&' || c == '\''; }
+
+constexpr std::array<Escaping, 3> kEscapings = {{{"%", is_reserved_in_urls, unchanged},
+                                                 {"\\u00", is_special_in_html, json_escaped},
+                                                 {"\\u00", is_special_in_html, slash_escaped}}};
+
+std::string escaped(std::string_view key, const Escaping& escaping, unsigned choices,
+                    std::string_view digits) {
+  std::string result;
+  for (const char c : key) {
+    const std::size_t place = kDisputed.find(c);
+    const unsigned bit = place != std::string_view::npos    ? 1U << place
+                         : escaping.is_other_punctuation(c) ? kOtherPunctuation
+                                                            : 0;
+    const auto byte = static_cast<unsigned char>(c);
+    if ((choices & bit) == 0) {
+      result += escaping.otherwise(c);
+    } else {
+      result.append(escaping.prefix).append({digits[byte >> 4U], digits[byte & 15U]});
+    }
+  }
+  return result;
+}
+
+// Whole keys only. A part, such as a JWT's header or a user's domain, also turns up in honest responses.
 std::vector<std::string> forms_of(const std::string& key) {
-  std::vector<std::string> forms = {key, rewritten(key, percent_encoded), rewritten(key, json_escaped),
-                                    rewritten(key, slash_escaped)};
+  std::vector<std::string> forms;
+  for (const Escaping& escaping : kEscapings) {
+    for (unsigned choices = 0; choices < 2 * kOtherPunctuation; ++choices) {
+      forms.push_back(escaped(key, escaping, choices, "0123456789ABCDEF"));
+      forms.push_back(escaped(key, escaping, choices, "0123456789abcdef"));
+    }
+  }
   // Inside a longer text, such as Basic's user:key, a key starts at one of three offsets in a group. Each
   // form is the characters that depend on the key alone.
   for (std::size_t offset = 0; offset < 3 && key.size() >= kShortestEncoded; ++offset) {
@@ -126,6 +165,7 @@ void StreamRedactor::pass(Buffer& piece, Buffer& out) {
     piece.take_all(joined);
   }
   const std::vector<KeyPatterns::Match> matches = patterns_->find(piece.view());
+  has_masked_ |= !matches.empty();
   tail_ = piece.view().substr(piece.size() - patterns_->partial_match(piece.view()));
   std::ranges::copy(held_, piece.bytes().subspan(passed).begin());
   blank(piece.bytes(), matches);

@@ -49,11 +49,14 @@ class StreamRedactor {
   void pass(Buffer& piece, Buffer& out);
   void finish(Buffer& out);
   const KeyPatterns& patterns() const { return *patterns_; }
+  bool has_masked() const { return has_masked_; }
+  bool is_holding() const { return !held_.empty(); }
 
  private:
   std::shared_ptr<const KeyPatterns> patterns_;
   std::string tail_;  // the stream's partial match, as the origin sent it
   std::string held_;  // the end of `tail_` that has not been passed on, masked
+  bool has_masked_ = false;
 };
 
 }  // namespace space::front

@@ -8,6 +8,8 @@
 namespace space::front {
 namespace {
 
+constexpr std::size_t kMaxWithheldBytes = 16 * kWindowBytes;
+
 bool can_inflate(std::string_view coding) {
   return same_text(coding, "gzip") || same_text(coding, "x-gzip") || same_text(coding, "deflate");
 }
@@ -25,6 +27,11 @@ void ask_for_readable_response(Request& request) {
   }
 }
 
+Compression compression_for(const Request& readable) {
+  return has_header_item(readable.headers, "accept-encoding", "gzip") ? Compression::decode
+                                                                      : Compression::keep;
+}
+
 std::optional<Refusal> ResponseFilter::filter_head(Response& response, bool has_body) {
   redactor_.patterns().mask(response.reason);
   mask(response.headers);
@@ -33,9 +40,10 @@ std::optional<Refusal> ResponseFilter::filter_head(Response& response, bool has_
   if (codings.empty() || response.status < 200) return std::nullopt;
 
   if (codings.size() == 1 && can_inflate(codings.front()) && response.status != 206) {
+    inflater_.emplace();
+    if (compression_ == Compression::keep) return std::nullopt;
     remove_header(response.headers, "content-encoding");
     response.content_length.reset();
-    inflater_.emplace();
   } else if (has_body) {
     return Refusal{
         502, "redaction",
@@ -47,6 +55,7 @@ std::optional<Refusal> ResponseFilter::filter_head(Response& response, bool has_
 
 bool ResponseFilter::filter_body(Body& from, Body& to) {
   if (to.ended || corrupt_ || to.bytes.size() >= kWindowBytes) return false;
+  if (inflater_ && compression_ == Compression::keep) return pass_compressed(from, to);
   const std::size_t offered = from.bytes.size();
   std::size_t inflated = 0;
   if (inflater_) {
@@ -60,13 +69,38 @@ bool ResponseFilter::filter_body(Body& from, Body& to) {
   if (corrupt_) return true;
   if (!from.exhausted() || inflated == kWindowBytes) return offered + inflated > 0;
 
+  end_body(from, to);
+  if (to.ended) redactor_.finish(to.bytes);
+  return true;
+}
+
+bool ResponseFilter::pass_compressed(Body& from, Body& to) {
+  if (redactor_.has_masked()) return false;
+  if (!inflater_has_more_) {
+    if (from.bytes.empty() && !from.ended) return false;
+    withheld_.append(from.bytes.view());
+    unsearched_.take_all(from.bytes);
+  }
+  Buffer plain;
+  Buffer discarded;
+  corrupt_ = !inflater_->inflate(unsearched_, plain, kWindowBytes);
+  inflater_has_more_ = plain.size() == kWindowBytes;
+  redactor_.pass(plain, discarded);
+  if (corrupt_ || inflater_has_more_ || redactor_.has_masked()) return true;
+
+  if (from.exhausted()) end_body(from, to);
+  if (!corrupt_ && (to.ended || !redactor_.is_holding())) to.bytes.take_all(withheld_);
+  // No honest stream ends every piece in the start of a key.
+  corrupt_ |= withheld_.size() > kMaxWithheldBytes;
+  return true;
+}
+
+void ResponseFilter::end_body(Body& from, Body& to) {
   corrupt_ = inflater_ && inflater_->is_mid_stream();
-  if (corrupt_) return true;
-  redactor_.finish(to.bytes);
+  if (corrupt_) return;
   to.trailers = std::move(from.trailers);
   mask(to.trailers);
   to.ended = true;
-  return true;
 }
 
 void ResponseFilter::mask(Headers& headers) const {

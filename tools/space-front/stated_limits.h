@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <string_view>
 
 namespace space::front {
 
@@ -23,5 +24,10 @@ inline constexpr std::chrono::seconds kOriginIdleTime{30};
 // Every buffer stops being filled at this size, which is all the back-pressure there is.
 inline constexpr std::size_t kWindowBytes = 128 * 1024;
 static_assert(kWindowBytes > kMaxHeadBytes && kWindowBytes > kMaxClientHelloBytes);
+
+// The limits above multiply to more than the gateway's cgroup has. While all buffers together exceed this,
+// a connection or stream whose reader is a window behind is cut.
+inline constexpr std::size_t kBufferBudgetBytes = 256 * 1024 * 1024;
+inline constexpr std::string_view kOverBudget = "too much data waits for slow readers";
 
 }  // namespace space::front

@@ -17,8 +17,9 @@
 namespace space {
 namespace {
 
-// Socket buffers count, and so does a secret's command.
-constexpr CgroupLimits kLimits{.cpu_percent = 200, .memory_bytes = 512 * kMiB, .tasks = 128};
+// Four times the front's budget for buffers: what is in passing and socket buffers count too, and so does a
+// secret's command.
+constexpr CgroupLimits kLimits{.cpu_percent = 200, .memory_bytes = kGiB, .tasks = 128};
 constexpr rlim_t kOpenFiles = 8192;
 // The front's stderr is a file on the host's disk.
 constexpr rlim_t kFrontFileBytes = kMiB;

@@ -22,7 +22,7 @@ void configure(Record& record, const GatewayFiles& files, const Wishes& wishes) 
   LocalSettings settings = stored ? *stored : LocalSettings::of_host(files.root());
   settings.host_ports.insert(wishes.host_ports.begin(), wishes.host_ports.end());
   check_settings(settings, policy);
-  wishes.store_secrets(files);
+  wishes.store_secrets(files, policy);
   require_passed_secrets(files, policy, record);
 
   // A new sandbox has nothing to lose yet and a user who waits, so its monitor does the syncing afterwards.

@@ -83,6 +83,36 @@ std::string flag_for(const CredentialRule& rule, std::string_view variable) {
              rule.path == "/" ? "" : rule.path);
 }
 
+void check_replacement(const GatewayFiles& files, const Policy& policy, const PassedSecret& secret,
+                       const std::vector<PassedSecret>& given) {
+  const auto old = read_secret_file(files.secret(secret.rule.secret));
+  if (!old || old->body.reveal() == secret.value.reveal()) return;
+  std::vector<std::string> missing;
+  for (const CredentialRule& rule : policy.credentials) {
+    const auto names_it = [&](const PassedSecret& one) { return has_same_scope(one.rule, rule); };
+    if (rule.secret == secret.rule.secret && old->may_go_to(rule.host) &&
+        std::ranges::none_of(given, names_it)) {
+      add_missing(missing, flag_for(rule, secret.rule.env));
+    }
+  }
+  if (missing.empty()) return;
+  throw Error(Exit::conflict, {}, cat(secret.rule.env, " already has another value, for other destinations"),
+              cat("use another variable, or replace it there too with ", join(missing, " ")));
+}
+
+void store_secret(const GatewayFiles& files, const PassedSecret& secret) {
+  std::optional<SecretFile> file = read_secret_file(files.secret(secret.rule.secret));
+  if (!file || file->body.reveal() != secret.value.reveal()) {
+    file = SecretFile{.body = Secret(secret.value.reveal())};
+  }
+  if (file->may_go_to(secret.rule.host)) return;
+  file->hosts.push_back(secret.rule.host);
+  file->updated_at = unix_time();
+  // The present file may be a parent's, a sibling's or a child's too.
+  if (files.has_relatives()) files.detach_secret(secret.rule.env);
+  write_secret_file(files.secret(secret.rule.secret), *file);
+}
+
 }  // namespace
 
 void Flags::add_to(CommandLine& command_line) {
@@ -115,11 +145,8 @@ Policy Wishes::applied_to(const GatewayFiles& files) const {
   for (const PassedSecret& secret : secrets) {
     const CredentialRule& rule = secret.rule;
     // Supplying a value again must not widen a rule that has since been narrowed.
-    if (std::ranges::any_of(result.credentials,
-                            [&](const auto& other) { return has_same_scope(other, rule); })) {
-      continue;
-    }
-    result.credentials.push_back(rule);
+    const auto has_its_scope = [&](const CredentialRule& other) { return has_same_scope(other, rule); };
+    if (std::ranges::none_of(result.credentials, has_its_scope)) result.credentials.push_back(rule);
     add_missing(result.allow,
                 {.pattern = rule.host, .port = rule.port == 443 ? std::nullopt : std::optional(rule.port)});
   }
@@ -127,15 +154,9 @@ Policy Wishes::applied_to(const GatewayFiles& files) const {
   return secrets.empty() ? result : parse_policy(format_policy(result), "--secret");
 }
 
-void Wishes::store_secrets(const GatewayFiles& files) const {
-  for (const PassedSecret& secret : secrets) {
-    const std::string path = files.secret(secret.rule.secret);
-    SecretFile file = read_secret_file(path).value_or(SecretFile{});
-    add_missing(file.hosts, secret.rule.host);
-    file.body = Secret(secret.value.reveal());
-    file.updated_at = unix_time();
-    write_secret_file(path, file);
-  }
+void Wishes::store_secrets(const GatewayFiles& files, const Policy& applied) const {
+  for (const PassedSecret& secret : secrets) check_replacement(files, applied, secret, secrets);
+  for (const PassedSecret& secret : secrets) store_secret(files, secret);
 }
 
 void require_passed_secrets(const GatewayFiles& files, const Policy& policy, const Record& record) {

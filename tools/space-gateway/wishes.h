@@ -41,8 +41,10 @@ struct Wishes {
 
   // --policy replaces the sandbox's policy; the other flags add what it lacks.
   Policy applied_to(const GatewayFiles& files) const;
-  // Puts the --secret values on the family's tmpfs.
-  void store_secrets(const GatewayFiles& files) const;
+  // Puts the --secret values on the family's tmpfs, for this sandbox and its later forks. Throws
+  // Exit::conflict, and stores none, if `applied` would send a new value where only the old one was meant to
+  // go.
+  void store_secrets(const GatewayFiles& files, const Policy& applied) const;
 };
 
 // Throws, saying what to supply and how, if the policy needs a --secret value that is gone.

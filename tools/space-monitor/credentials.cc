@@ -15,6 +15,8 @@ using gateway::SecretLease;
 
 // Under a second, so that a rotated value is in use within one without anybody being told.
 constexpr auto kLease = 500ms;
+// Timers do not follow the wall clock, which may be set.
+constexpr std::chrono::milliseconds kLongestExpiryWait = 60s;
 
 SecretLease refusal(std::string reason) { return {.refused = true, .reason = std::move(reason)}; }
 
@@ -55,10 +57,26 @@ bool take_use(const GatewayFiles& files, const CredentialRule& rule) {
 
 void Credentials::load(const Policy& policy) {
   const auto previous = std::exchange(rules_, {});
+  const std::uint32_t last_old_key = last_key_;
   for (const CredentialRule& rule : policy.credentials) {
     const auto same = std::ranges::find_if(previous, [&](const auto& keyed) { return keyed.second == rule; });
     rules_.emplace_back(same != previous.end() ? same->first : ++last_key_, rule);
   }
+  expiry_timers_.clear();
+  for (std::size_t index = 0; index < rules_.size(); ++index) {
+    const auto& [key, rule] = rules_[index];
+    const bool was_never_usable = key > last_old_key && time_left(rule) <= 0ms;
+    if (rule.expires_unix_seconds && !was_never_usable) watch_expiry(index);
+  }
+}
+
+void Credentials::watch_expiry(std::size_t index) {
+  const auto wait = std::clamp(time_left(rules_[index].second), 0ms, kLongestExpiryWait);
+  expiry_timers_[index] = loop_.after(wait, [this, index] {
+    if (time_left(rules_[index].second) > 0ms) return watch_expiry(index);
+    rules_[index].first = ++last_key_;
+    on_expiry_();
+  });
 }
 
 const CredentialRule* Credentials::find(std::uint32_t key) const {
@@ -82,9 +100,21 @@ void Credentials::lease(std::uint32_t key, const Flow& flow, const Reply& reply)
     return reply(refusal(cat("no such credential rule for ", flow.name)));
   }
   if (time_left(*rule) <= 0ms) return reply(expired(*rule));
-  values_.fetch(rule->secret, rule->host, [this, key, reply](Secret value, std::string reason) {
-    reply(value.empty() ? SecretLease{.reason = std::move(reason)} : grant(key, std::move(value)));
+  values_.fetch(rule->secret, rule->host, [this, key, flow, reply](Secret value, std::string reason) {
+    SecretLease lease =
+        value.empty() ? SecretLease{.reason = std::move(reason)} : grant(key, std::move(value));
+    if (!lease.value.empty()) audit_lease(*find(key), flow);
+    reply(std::move(lease));
   });
+}
+
+// Written before the value leaves, since the front reports a request only at its end, and may die or lie.
+void Credentials::audit_lease(const CredentialRule& rule, const Flow& flow) {
+  AuditEntry entry("credential");
+  entry.set("credential", rule.secret).set("host", flow.name);
+  entry.set("address", flow.address.text()).set("port", flow.port).set("prefix", rule.path);
+  audit_.add(entry);
+  audit_.flush();
 }
 
 // Looks at the rule afresh, because a source can take a while.

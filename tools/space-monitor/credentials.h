@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "egress/audit_log.h"
 #include "egress/judge.h"
 #include "gateway/messages.h"
 #include "space-monitor/secret_values.h"
@@ -13,7 +14,10 @@ class Credentials {
  public:
   using Reply = std::function<void(gateway::SecretLease)>;
 
-  Credentials(EventLoop& loop, const GatewayFiles& files) : files_(files), values_(loop, files) {}
+  // A rule that expires gets a new key. `on_expiry` must then have the front ask for its verdicts again,
+  // which ends the streams that were opened under the old one.
+  Credentials(EventLoop& loop, const GatewayFiles& files, AuditLog& audit, std::function<void()> on_expiry)
+      : loop_(loop), files_(files), audit_(audit), on_expiry_(std::move(on_expiry)), values_(loop, files) {}
 
   // A rule that is unchanged keeps its key, and no other rule ever gets that key. So a request that was under
   // way during a reload gets the value that it matched, or none.
@@ -26,10 +30,16 @@ class Credentials {
  private:
   const CredentialRule* find(std::uint32_t key) const;
   gateway::SecretLease grant(std::uint32_t key, Secret value) const;
+  void audit_lease(const CredentialRule& rule, const Flow& flow);
+  void watch_expiry(std::size_t index);
 
+  EventLoop& loop_;
   const GatewayFiles& files_;
+  AuditLog& audit_;
+  std::function<void()> on_expiry_;
   SecretValues values_;
   std::vector<std::pair<std::uint32_t, CredentialRule>> rules_;
+  std::map<std::size_t, EventLoop::Handle> expiry_timers_;  // by index into rules_
   std::uint32_t last_key_ = 0;
 };
 

@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::size_t kMaxAttempts = 1024;
 constexpr auto kTimeout = 30s;
+// For an address that has others waiting behind it: time for three SYNs.
+constexpr auto kTurnTimeout = 5s;
 constexpr std::size_t kMaxResponseBytes = 16 * 1024;
 constexpr std::string_view kEndOfHead = "\r\n\r\n";
 
@@ -43,7 +45,7 @@ void Dialer::dial(Route route, Done done) {
   Attempt& attempt = attempts_.emplace(id, Attempt{std::move(route), std::move(done)}).first->second;
   attempt.timeout = loop_.after(kTimeout, [this, id] { finish(id, "timed out"); });
   if (attempt.route.proxy) return find_proxy(id);
-  attempt.untried = {attempt.route.origin};
+  attempt.untried = attempt.route.origins;
   try_next(id, {});
 }
 
@@ -55,12 +57,14 @@ void Dialer::find_proxy(Id id) {
     try_next(id, "its name does not resolve");
   };
   if (const auto address = IpAddress::parse(proxy.host)) return connect({.addresses = {address->v4()}});
-  resolver_.look_up(proxy.host, kTimeout, connect);
+  resolver_.look_up(proxy.host, kTimeout,
+                    [connect](const gateway::Resolved& found, ResolverClient::Fault) { connect(found); });
 }
 
 void Dialer::try_next(Id id, std::string reason) {
   Attempt& attempt = attempts_.at(id);
   attempt.watch.reset();
+  attempt.turn_timeout.reset();
   while (!attempt.untried.empty()) {
     const SocketAddress remote = attempt.untried.front();
     attempt.untried.erase(attempt.untried.begin());
@@ -69,6 +73,8 @@ void Dialer::try_next(Id id, std::string reason) {
       enable_option(attempt.socket, IPPROTO_TCP, TCP_NODELAY);
       start_connect(attempt.socket, remote);
       attempt.watch = loop_.watch(attempt.socket.get(), EPOLLOUT, [this, id] { on_connected(id); });
+      if (!attempt.untried.empty())
+        attempt.turn_timeout = loop_.after(kTurnTimeout, [this, id] { try_next(id, "timed out"); });
       return;
     } catch (const Error& error) {
       reason = std::strerror(error.system_error());
@@ -80,6 +86,7 @@ void Dialer::try_next(Id id, std::string reason) {
 void Dialer::on_connected(Id id) {
   Attempt& attempt = attempts_.at(id);
   if (const int error = pending_error(attempt.socket); error != 0) return try_next(id, std::strerror(error));
+  attempt.turn_timeout.reset();
   if (!attempt.route.proxy) return finish(id, {});
   // It fits the empty buffer of a new socket.
   const std::string request = attempt.route.proxy->connect_request(attempt.route.authority);

@@ -12,9 +12,9 @@
 namespace space {
 
 struct Route {
-  SocketAddress origin;        // without a proxy
-  std::optional<Proxy> proxy;  // and with one:
-  std::string authority;       // "host:port"
+  std::vector<SocketAddress> origins;  // without a proxy: the first that answers
+  std::optional<Proxy> proxy;          // and with one:
+  std::string authority;               // "host:port"
 };
 
 class Dialer {
@@ -36,6 +36,7 @@ class Dialer {
     Fd socket;
     EventLoop::Handle watch;
     EventLoop::Handle timeout;
+    EventLoop::Handle turn_timeout;
   };
   using Id = std::uint64_t;
 

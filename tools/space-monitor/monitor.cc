@@ -18,6 +18,7 @@ using gateway::Traffic;
 constexpr auto kStopGrace = 1s;
 // Late enough to stay out of the way of the VM's launch.
 constexpr auto kSyncDelay = 1s;
+constexpr std::size_t kMaxOriginsTried = 4;
 
 Flow flow_of(const Endpoint& endpoint) {
   return {.address = IpAddress::from_v4(endpoint.address),
@@ -43,7 +44,7 @@ Monitor::Monitor(GatewayFiles files, Fd front, Fd control, Fd netns)
       resolver_(loop_, netns_),
       names_(judge_, resolver_, audit_),
       dialer_(loop_, resolver_),
-      credentials_(loop_, files_),
+      credentials_(loop_, files_, audit_, [this] { have_front_ask_again([] {}); }),
       udp_(loop_, netns_, judge_, audit_, [this] { note_traffic(); }),
       link_(loop_, netns_, audit_, [this] { note_traffic(); }),
       front_(
@@ -66,7 +67,7 @@ bool Monitor::may_get_credentials(const Endpoint& endpoint, const Decision& deci
 }
 
 Route Monitor::route_to(const Flow& flow) {
-  if (flow.address == gateway_address()) return {.origin = {INADDR_LOOPBACK, flow.port}};
+  if (flow.address == gateway_address()) return {.origins = {{INADDR_LOOPBACK, flow.port}}};
   // A proxy resolves the name again, so it gets one only where our own resolver has vouched for it.
   const std::vector<std::string> names = judge_.evidence().names_of(flow.address);
   const bool stand_in = is_stand_in(flow.address) && !names.empty();
@@ -77,10 +78,24 @@ Route Monitor::route_to(const Flow& flow) {
   const LocalSettings& settings = judge_.settings();
   if (settings.proxy.empty() ||
       (!stand_in && bypasses_proxy(settings.no_proxy, name, flow.address, flow.port))) {
-    return {.origin = {flow.address.v4(), flow.port}};
+    return {.origins = {{flow.address.v4(), flow.port}}};
   }
   return {.proxy = Proxy::parse(settings.proxy),
           .authority = cat(name.empty() ? flow.address.text() : name, ':', flow.port)};
+}
+
+// The guest's own connect always succeeds, so it never moves on from a dead address as it would outside.
+void Monitor::add_fallbacks(Route& route, Flow flow, const Decision& decision) {
+  const IpAddress first = flow.address;
+  if (route.proxy || !contains(judge_.evidence().names_of(first), flow.name)) return;
+  for (const IpAddress& address : judge_.evidence().addresses_of(flow.name)) {
+    if (route.origins.size() == kMaxOriginsTried) return;
+    if (address == first || is_stand_in(address)) continue;
+    flow.address = address;
+    const Decision other = judge_.decide(flow);
+    if (!other.allowed || other.intercept != decision.intercept) continue;
+    if (const Route next = route_to(flow); !next.proxy) route.origins.push_back(next.origins.front());
+  }
 }
 
 void Monitor::handle(const gateway::Ready& /*message*/) {}
@@ -109,7 +124,10 @@ void Monitor::handle(const gateway::Connect& request) {
     audit({.endpoint = request.endpoint, .rule = decision.rule, .reason = decision.reason});
     return front_.send(gateway::Connected{.id = request.id, .refused = true, .reason = decision.reason});
   }
-  dialer_.dial(route_to(flow_of(request.endpoint)), [this, id = request.id](Fd socket, std::string reason) {
+  const Flow flow = flow_of(request.endpoint);
+  Route route = route_to(flow);
+  add_fallbacks(route, flow, decision);
+  dialer_.dial(std::move(route), [this, id = request.id](Fd socket, std::string reason) {
     front_.send(gateway::Connected{.id = id, .socket = std::move(socket), .reason = std::move(reason)});
   });
 }
@@ -197,6 +215,10 @@ void Monitor::serve_control(const std::string& request, const ControlServer::Con
                 "suspend and wake the sandbox");
   }
   // A flush needs this too: the front sends the audit records that it holds before it answers.
+  have_front_ask_again(confirm);
+}
+
+void Monitor::have_front_ask_again(const ControlServer::Confirm& confirm) {
   awaiting_front_.push_back(confirm);
   front_.send(gateway::PolicyChanged{});
 }

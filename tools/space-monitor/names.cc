@@ -1,6 +1,7 @@
 #include "space-monitor/names.h"
 
 #include "common/error.h"
+#include "common/report.h"
 #include "egress/proxy.h"
 
 namespace space {
@@ -8,6 +9,7 @@ namespace {
 
 using gateway::Lookup;
 using gateway::Resolved;
+using Fault = ResolverClient::Fault;
 
 constexpr std::uint16_t kTypeA = 1;
 constexpr std::uint32_t kOwnTtlSeconds = 60;
@@ -30,7 +32,7 @@ bool is_stand_in(const IpAddress& address) {
   return address.is_v4() && address.v4() - kStandInBase < kStandInCount;
 }
 
-void Names::resolve(const gateway::Resolve& request, const ResolverClient::Done& reply) {
+void Names::resolve(const gateway::Resolve& request, const Reply& reply) {
   const Decision decision = canonical_host(request.name) == request.name
                                 ? judge_.decide_lookup(request.name)
                                 : Decision{.rule = "default", .reason = "not a host name"};
@@ -44,18 +46,40 @@ void Names::resolve(const gateway::Resolve& request, const ResolverClient::Done&
                     [=, this](Resolved result) { reply(vouch_for(request, decision, std::move(result))); });
 }
 
-void Names::resolve_addresses(const std::string& name, const ResolverClient::Done& done) {
+void Names::resolve_addresses(const std::string& name, const Reply& done) {
   if (name == kHostAlias) return done(found(gateway_address().v4()));
   const LocalSettings& settings = judge_.settings();
   if (settings.proxy.empty() || bypasses_proxy(settings.no_proxy, name, std::nullopt, 0)) {
-    return resolver_.look_up(name, kPatience, done);
+    return resolver_.look_up(name, kPatience, [done](Resolved result, Fault) { done(std::move(result)); });
   }
-  if (const auto known = judge_.evidence().latest_address_of(name); known && is_stand_in(*known)) {
-    return done(found(known->v4()));
+  if (const auto known = unanswered_.find(name); known != unanswered_.end() && !known->second.passed()) {
+    return done(stand_in_for(name));
   }
-  resolver_.look_up(name, kPatienceBehindProxy, [=, this](Resolved result) {
-    done(result.addresses.empty() ? stand_in_for(name) : std::move(result));
+  resolver_.look_up(name, kPatienceBehindProxy, [=, this](Resolved result, Fault fault) {
+    // A stand-in passes the guardrails, so a guest must not be able to get one by overloading us.
+    if (fault == Fault::ours) return done(std::move(result));
+    if (result.result == Lookup::failed) note_unanswered(name);
+    if (result.addresses.empty()) return done(stand_in_for(name));
+    drop_stand_ins(name);
+    done(std::move(result));
   });
+}
+
+void Names::note_unanswered(const std::string& name) {
+  std::erase_if(unanswered_, [](const auto& entry) { return entry.second.passed(); });
+  if (unanswered_.size() < Evidence::kMaxPairs)
+    unanswered_.insert_or_assign(name, Deadline(std::chrono::seconds(kOwnTtlSeconds)));
+}
+
+void Names::drop_stand_ins(const std::string& name) {
+  unanswered_.erase(name);
+  for (const IpAddress& address : judge_.evidence().addresses_of(name)) {
+    try {
+      if (is_stand_in(address)) judge_.evidence().forget(name, address);
+    } catch (const Error& error) {
+      report(error.what());
+    }
+  }
 }
 
 Resolved Names::stand_in_for(const std::string& name) const {

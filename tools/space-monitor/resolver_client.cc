@@ -17,6 +17,7 @@ namespace {
 using gateway::Lookup;
 
 constexpr std::size_t kMaxPending = 256;
+constexpr std::size_t kCrowd = 32;
 // After this long the process ends, as soon as it has nothing to answer.
 constexpr auto kLifetime = 10s;
 constexpr std::uint32_t kMaxTtlSeconds = 300;
@@ -36,13 +37,15 @@ gateway::Resolved believe(const resolver::Answer& answer) {
 void ResolverClient::look_up(const std::string& name, std::chrono::milliseconds patience, Done done) {
   resolver::Question question{.id = ++last_id_};
   name.copy(question.name.data(), question.name.size() - 1);
-  if (pending_.size() >= kMaxPending) return done({.result = Lookup::failed});
+  if (pending_.size() >= kCrowd) last_crowded_id_ = question.id;
+  if (pending_.size() >= kMaxPending) return done({.result = Lookup::failed}, Fault::ours);
   try {
     if (!socket_) start();
     check(send(socket_.get(), &question, sizeof question, MSG_NOSIGNAL), "ask the resolver");
   } catch (const Error& error) {
     if (error.system_error() != EAGAIN) report(error.what());
-    return done({.result = Lookup::failed});
+    last_crowded_id_ = question.id;
+    return done({.result = Lookup::failed}, Fault::ours);
   }
   const auto give_up = [this, id = question.id] { finish(id, {.result = Lookup::failed}); };
   pending_.emplace(question.id, Pending{std::move(done), loop_.after(patience, give_up)});
@@ -75,14 +78,16 @@ void ResolverClient::receive() {
   if (size == sizeof answer && answer.version == resolver::kVersion)
     return finish(answer.id, believe(answer));
   stop();
-  for (auto& [id, pending] : std::exchange(pending_, {})) pending.done({.result = Lookup::failed});
+  for (auto& [id, pending] : std::exchange(pending_, {}))
+    pending.done({.result = Lookup::failed}, Fault::ours);
 }
 
 void ResolverClient::finish(std::uint32_t id, gateway::Resolved result) {
   const auto node = pending_.extract(id);
   if (node.empty()) return;
   if (pending_.empty()) idle_timer_ = loop_.after(fresh_until_.remaining(), [this] { stop(); });
-  node.mapped().done(std::move(result));
+  const bool drowned = result.result == Lookup::failed && id <= last_crowded_id_;
+  node.mapped().done(std::move(result), drowned ? Fault::ours : Fault::none_of_ours);
 }
 
 }  // namespace space

@@ -13,7 +13,10 @@ namespace space {
 
 class ResolverClient {
  public:
-  using Done = std::function<void(gateway::Resolved)>;
+  // A failure is our own if the question was never asked, or was one of a crowd that may have drowned it.
+  // It then says nothing about what the host can resolve.
+  enum class Fault { none_of_ours, ours };
+  using Done = std::function<void(gateway::Resolved, Fault)>;
 
   ResolverClient(EventLoop& loop, const Fd& netns) : loop_(loop), netns_(netns) {}
   ~ResolverClient() { stop(); }
@@ -41,6 +44,7 @@ class ResolverClient {
   EventLoop::Handle idle_timer_;
   std::map<std::uint32_t, Pending> pending_;
   std::uint32_t last_id_ = 0;
+  std::uint32_t last_crowded_id_ = 0;  // each pending lookup up to this one has been in a crowd
 };
 
 }  // namespace space

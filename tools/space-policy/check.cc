@@ -36,7 +36,8 @@ Target parse_url(std::string_view given) {
 std::optional<IpAddress> known_address(Judge& judge, const PolicyEntry& where) {
   if (where.network) return IpAddress::parse(where.network->text());
   if (where.pattern == kHostAlias) return gateway_address();
-  return judge.evidence().latest_address_of(where.pattern);
+  const std::vector<IpAddress> known = judge.evidence().addresses_of(where.pattern);
+  return known.empty() ? std::nullopt : std::optional(known.front());
 }
 
 void add_credentials(const Policy& policy, const CredentialRequest& request, Outcome& outcome) {
