@@ -1,7 +1,7 @@
 # Runs one shell script in a sandbox on any worker, and carries it along when that worker is drained.
 #
 #   nomad job run task.nomad.hcl
-#   echo 'make -C /src test' | nomad job dispatch -meta template=cc -meta allow=pypi.org space-task -
+#   echo 'make -C /src test' | nomad job dispatch -meta template=cc -meta allow=example.org space-task -
 #
 # Each worker needs space and nomad in its PATH, SPACE_STORE in its root's configuration, and client.hcl.
 # With ACLs on, the job needs task-policy.hcl.

@@ -84,7 +84,7 @@ void down(Step& step) {
 
 int gateway_main(int argc, char** argv) {
   CommandLine command_line("Start each sandbox's egress gateway. Exit 0 means that traffic flows.",
-                           {"space-create | space-net | space-gateway --allow pypi.org | space-jail",
+                           {"space-create | space-net | space-gateway --allow example.org | space-jail",
                             "space-gateway dev --secret GITHUB_TOKEN@api.github.com/repos",
                             "space-list a | space-jail down | space-gateway down | space-net down"});
   StepOptions options;

@@ -51,7 +51,7 @@ int policy_main(int argc, char** argv) {
   CommandLine command_line(
       "Show, replace or question a sandbox's egress policy.",
       {"space policy set dev policy.json", "space policy check dev POST https://api.example.com/v1",
-       "space policy show dev | jq '.allow += [\"pypi.org\"]' | space policy set dev -"});
+       "space policy show dev | jq '.allow += [\"example.org\"]' | space policy set dev -"});
   std::string name;
   std::string path;
   std::vector<std::string> request;

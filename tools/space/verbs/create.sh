@@ -23,7 +23,7 @@
 #   -q                        print the name in place of the descriptor
 #
 # Examples:
-#   space create --name dev --memory 2G --allow pypi.org
+#   space create --name dev --memory 2G --allow example.org
 #   name=$(space create -q --ttl 2h)
 
 # shellcheck source-path=SCRIPTDIR source=_create.sh
