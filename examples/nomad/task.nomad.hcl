@@ -19,7 +19,7 @@ job "space-task" {
     allow    = "" # destinations, with spaces between them
     cpus     = "1"
     memory   = "512M"
-    resume   = "" # set by a task that was drained, for the job that takes it up
+    resume   = "" # a drained task's random token, for the job that takes it up; read-job reveals it
   }
 
   group "sandbox" {

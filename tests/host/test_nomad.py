@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 
 import pytest
 
@@ -73,13 +74,28 @@ def test_tasks_are_stopped_drained_and_taken_up_and_the_idle_job_runs(nomad):
     stopped = wait_for_end(nomad, stopped)
     assert not names(here) and not here("store", "ls", "-q").out, nomad.account_of(stopped)
 
+    # Both end with 125, but only the script that exits so has ended.
+    nomad("job", "dispatch", "-detach", "space-task", "-", input=SCRIPT + "exit 125")
+    exited = next_allocation(nomad, stopped)
+    here.sh(names(here)[0], "touch /dev/shm/end", code=None)
+    assert "Exit Code: 125" in nomad.account_of(wait_for_end(nomad, exited)) and not names(here)
     nomad("job", "dispatch", "-detach", "space-task", "-", input=SCRIPT)
-    first = next_allocation(nomad, stopped)
+    pushed = next_allocation(nomad, stopped, exited)
     (name,) = names(here)
+    here("push", name)
+    assert f"{name} is kept" in nomad.account_of(wait_for_end(nomad, pushed))
+    assert here("store", "ls", "-q").out.split() == [name]
+    here("rm", name)
+    earlier = (stopped, exited, pushed)
+
+    nomad("job", "dispatch", "-detach", "space-task", "-", input=SCRIPT)
+    first = next_allocation(nomad, *earlier)
+    (name,) = names(here)
+    assert re.fullmatch("task-[0-9a-f]{32}", name) and first["ID"][:8] not in name
     nomad("node", "eligibility", "-enable", spare)
     nomad("node", "drain", "-enable", "-force", "-detach", "-yes", first["NodeID"])
     assert "Dispatched Job ID" in nomad.account_of(wait_for_end(nomad, first))
-    second = next_allocation(nomad, stopped, first)
+    second = next_allocation(nomad, *earlier, first)
     there = nomad.worker_of(second)
     assert second["NodeID"] == spare and names(there) == [name] and not names(here)
 
@@ -91,7 +107,7 @@ def test_tasks_are_stopped_drained_and_taken_up_and_the_idle_job_runs(nomad):
     assert numbers == [str(n + 1) for n in range(len(numbers))]
     assert not names(there) and not there("store", "ls", "-q").out
 
-    there("import", input=streams.sandbox(name="idle"))
+    there("import", "--name", "idle", input=streams.sandbox(name="idle"))
     os.utime(directory_of(there, "idle") / "activity", (1, 1))
     nomad("job", "run", "-detach", "idle.nomad.hcl")
     nomad("job", "periodic", "force", "-detach", "space-idle")

@@ -71,7 +71,8 @@ def test_a_sandbox_has_one_owner_at_a_time(fleet):
     make(a)
     assert "held by" in a("push", "a", url, code=4).err
     b("push", "a", url)
-    assert "another sandbox of this name" in a("push", "a", url, code=4).err
+    refusal = a("push", "a", url, code=4).err
+    assert "another sandbox of this name" in refusal and "--name NEW" in refusal and "store rm" not in refusal
     a("pull", url, "a", code=4)
     assert disk_of(a, 4) == b"disk"
 
@@ -103,6 +104,58 @@ def test_a_copy_and_a_take_over(directory):
     b("pull", url, "a", "--take-over")
     assert str(b.root) in a("push", "a", url, code=4).err
     assert names(a) == ["a"] and not (directory_of(a, "a") / "transit.json").exists()
+
+
+@pytest.fixture
+def configured(hosts, tmp_path):
+    return [host.using(SPACE_STORE=f"file://{tmp_path}") for host in hosts(2)]
+
+
+def make_held(host):
+    make(host)
+    host("push", "a")
+    host("pull", "a")
+
+
+@pytest.mark.parametrize(("verb", "left"), [("push", {"a": "stored"}), ("rm", {})])
+def test_an_old_holder_cannot_undo_what_the_new_one_did(configured, verb, left):
+    old, new = configured
+    make_held(old)
+    new("pull", "a", "--take-over")
+    new(verb, "a")
+    refusal = old("push", "a", code=4).err
+    assert "taken over" in refusal and "space rm a on this host" in refusal and "store rm" not in refusal
+    old("rm", "a")
+    assert not names(old) and listing(new) == left
+
+
+def test_a_holder_can_push_after_a_forced_removal_but_not_to_a_store_that_never_knew_it(configured, tmp_path):
+    a, b = configured
+    make_held(a)
+    b("store", "rm", "--force", "a")
+    a("push", "a")
+    a("pull", "a")
+    (tmp_path / "sandboxes/a.json").unlink()
+    assert "no record of it" in a("push", "a", code=4).err
+
+
+def test_a_store_that_is_not_mounted_is_not_made(hosts, tmp_path):
+    (a,) = hosts(1)
+    make(a)
+    assert "no directory" in a("push", "a", f"file://{tmp_path}/mount/store", code=1).err
+    url = f"file://{tmp_path}/store"
+    for given in ((), (url + "/",)):
+        assert "no directory" in a.using(SPACE_STORE=url)("push", "a", *given, code=1).err
+    assert names(a) == ["a"] and not list(tmp_path.iterdir())
+
+
+def test_an_untrusted_stream_does_not_choose_its_name_in_a_fleet(configured):
+    a, _ = configured
+    assert "--name" in a("import", input=streams.sandbox(), code=2).err
+    assert not inventory(a.root)
+    a("import", "--name", "chosen", input=streams.sandbox())
+    a.using(SPACE_STORE="")("import", input=streams.sandbox())
+    assert sorted(names(a)) == ["a", "chosen"]
 
 
 def test_a_sandbox_moves_on_to_another_store_and_back(directory):
@@ -170,7 +223,7 @@ def test_a_damaged_stream_is_not_claimed(directory, tmp_path):
         assert listing(a, url) == {"a": "stored"} and not inventory(a.root)
 
 
-def test_the_idle_job_pushes_only_what_can_wake_elsewhere_and_rm_reaches_the_store(directory):
+def test_the_idle_job_pushes_only_what_can_wake_elsewhere_and_rm_reaches_the_store(directory, tmp_path):
     url, a, b = directory(2)
     rule = {"secret": "env:TOKEN", "host": "api.example.test", "env": "TOKEN"}
     make(a, name="tied", belongings={"policy": json.dumps({"credentials": [rule]})})
@@ -182,6 +235,7 @@ def test_the_idle_job_pushes_only_what_can_wake_elsewhere_and_rm_reaches_the_sto
     a("suspend", "--idle")
     assert len(names(a)) == 5
 
+    (tmp_path / "the store").mkdir()
     a, b = a.using(SPACE_STORE=url), b.using(SPACE_STORE=url)
     a("suspend", "--idle")
     assert sorted(names(a)) == ["expiring", "recent", "tied"]
@@ -300,6 +354,22 @@ def test_a_sandbox_of_unknown_owner_cannot_run_until_a_second_try_settles_it(s3,
     a("pull", url, "a", code=4 if arrives else 0)
     b("pull", url, "a", code=0 if arrives else 4)
     assert (names(a), names(b)) == (([], ["a"]) if arrives else (["a"], []))
+
+
+@pytest.mark.parametrize("case", ["push", "pull", "push, pulled elsewhere"])
+def test_rm_after_a_lost_answer_deletes_the_entry_if_it_is_still_this_sandbox_s(s3, minio, case):
+    url, *members = s3(2)
+    a, b = (member.using(SPACE_STORE=url) for member in members)
+    make(a)
+    if case == "pull":
+        a("push", "a")
+    with Relay(minio, cuts_the_entry(upward=False)) as relay:
+        through(a, relay)("pull" if case == "pull" else "push", "a", code=1)
+    assert listing(b) == {"a": "held" if case == "pull" else "stored"}
+    if "elsewhere" in case:
+        b("pull", "a")
+    a("rm", "a")
+    assert not names(a) and listing(b) == ({"a": "held"} if "elsewhere" in case else {})
 
 
 def test_the_idle_job_gives_way_to_a_client_that_turns_up_during_the_upload(s3, minio):

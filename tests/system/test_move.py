@@ -1,5 +1,6 @@
 """Real sandboxes that leave one host and go on at another."""
 
+import fcntl
 import json
 import os
 
@@ -8,6 +9,7 @@ import pytest
 from support import streams
 from support.hosts import NO_ACCOUNT, directory_of, names, record_of, snapshot_of
 from support.servers import on_world_host
+from support.space import wait_until
 
 # It counts on for as long as it has not been told to end, so output is being written at every move.
 COUNTER = "i=0; until [ -e /dev/shm/end ]; do echo $((i += 1)); sleep 0.2; done; echo end $i; exit 7"
@@ -56,6 +58,15 @@ def test_a_running_process_moves_to_another_host_and_back_with_its_output_whole(
     assert base in {ref.read_text() for ref in here.root.glob("bases/*/*")}
     here("rm", name)
     assert not here("store", "ls", "-q").out
+
+
+def test_rm_with_a_store_ends_the_vm_that_a_stuck_step_waits_for(space, tmp_path):
+    name = space.create()
+    with open(directory_of(space, name) / "lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        removal = space.using(SPACE_STORE=f"file://{tmp_path}").popen("space", "rm", name)
+        wait_until(lambda: space.describe(name)["state"] != "running", "the VM to end")
+    assert removal.wait() == 0 and name not in names(space)
 
 
 def test_an_export_is_a_copy_with_its_checkpoints_and_without_secrets(space, hosts):

@@ -1,12 +1,25 @@
 #include "common/file.h"
 #include "common/report.h"
 #include "common/text.h"
+#include "sandbox/transit.h"
 #include "space-store/ownership.h"
 
 namespace space {
 namespace {
 
 constexpr const char* kClaimFile = "claim.json";
+
+// An entry that names another sandbox is of whoever has taken this one over, or pulled it since.
+void remove_own_entry(const Sandbox& sandbox, const std::string& url, const RemoteFlags& flags) {
+  try {
+    const Remote remote(sandbox.root(), url, flags);
+    const Entry entry = remote.ledger().read(sandbox.record().name);
+    if (entry.state != Entry::State::removed && entry.sandbox == sandbox.id())
+      remove_stored(remote, entry, true);
+  } catch (const Error& error) {
+    warn(cat(sandbox.record().name, ": ", url, " may still list it: ", error.what()));
+  }
+}
 
 }  // namespace
 
@@ -23,15 +36,17 @@ std::optional<std::string> claim_of(const Sandbox& sandbox) {
 }
 
 void release_claim(const Sandbox& sandbox, const RemoteFlags& flags) {
+  if (const auto url = claim_of(sandbox)) remove_own_entry(sandbox, *url, flags);
+}
+
+void release_entries(const Sandbox& sandbox, const RemoteFlags& flags) {
   try {
-    const auto url = claim_of(sandbox);
-    if (!url) return;
-    const Remote remote(sandbox.root(), url, flags);
-    const Entry entry = remote.ledger().read(sandbox.record().name);
-    if (entry.state == Entry::State::held && entry.sandbox == sandbox.id())
-      remove_stored(remote, entry, true);
+    const auto transit = transit_of(sandbox);
+    if (transit) remove_own_entry(sandbox, transit->url, flags);
+    if (!transit || claim_of(sandbox) != transit->url) release_claim(sandbox, flags);
   } catch (const Error& error) {
-    warn(cat(sandbox.record().name, ": the store that it came from still lists it: ", error.what()));
+    // A damaged note must not make a sandbox impossible to remove.
+    warn(cat(sandbox.record().name, ": a store may still list it: ", error.what()));
   }
 }
 
@@ -44,7 +59,12 @@ void remove_stored(const Remote& remote, Entry entry, bool force) {
   }
   const std::vector<std::string> streams = remote.bucket().list(Remote::streams_of(entry.name));
   const std::string name = entry.name;
-  if (ledger.write({.name = name, .given_up = std::move(entry.given_up), .version = entry.version})) {
+  // The holder goes on, and by this its next push is told from that of one who was taken over.
+  const std::string holder = entry.state == Entry::State::held ? entry.sandbox : "";
+  if (ledger.write({.name = name,
+                    .sandbox = holder,
+                    .given_up = std::move(entry.given_up),
+                    .version = entry.version})) {
     return remote.discard_streams(name, streams);
   }
   if (ledger.read(name).state != Entry::State::removed) {

@@ -4,6 +4,7 @@
 #include "sandbox/activity.h"
 #include "sandbox/descriptor.h"
 #include "sandbox/step.h"
+#include "sandbox/teardown.h"
 #include "sandbox/transit.h"
 #include "space-store/parcel/parcel.h"
 #include "space-store/verbs.h"
@@ -54,9 +55,12 @@ std::optional<std::string> stored_name(const Root& root, const Json& selected) {
   return is_id(name) || find_sandbox_named(root, name) ? std::nullopt : std::optional(std::move(name));
 }
 
-std::optional<Sandbox> lock_selected(const Root& root, const Json& selected) {
+enum class Purpose { use, removal };
+
+std::optional<Sandbox> lock_selected(const Root& root, const Json& selected, Purpose purpose) {
   try {
-    return Sandbox::lock(root, selected_id(root, selected));
+    const std::string id = selected_id(root, selected);
+    return purpose == Purpose::removal ? lock_for_removal(root, id) : Sandbox::lock(root, id);
   } catch (const Error& error) {
     if (error.code() != Exit::not_found) throw;
     return std::nullopt;
@@ -65,7 +69,7 @@ std::optional<Sandbox> lock_selected(const Root& root, const Json& selected) {
 
 // A push that was cut short is finished, and then the sandbox is to be had from that store like any other.
 std::optional<Json> settle_transit(const Root& root, const Json& selected, const RemoteFlags& flags) {
-  std::optional<Sandbox> sandbox = lock_selected(root, selected);
+  std::optional<Sandbox> sandbox = lock_selected(root, selected, Purpose::use);
   const auto transit = sandbox ? transit_of(*sandbox) : std::nullopt;
   if (!transit) return std::nullopt;
   const Remote remote(root, transit->url, flags);
@@ -116,8 +120,8 @@ int fetch_verb(const Root& root, const Arguments& arguments) {
 
 int forget_verb(const Root& root, const Arguments& arguments) {
   const auto forget_one = [&](const Json& selected) {
-    if (const auto sandbox = lock_selected(root, selected)) {
-      release_claim(*sandbox, arguments.remote);
+    if (const auto sandbox = lock_selected(root, selected, Purpose::removal)) {
+      release_entries(*sandbox, arguments.remote);
     } else if (const auto name = stored_name(root, selected)) {
       if (forget_stored(root, *name, arguments.remote)) return;
     }

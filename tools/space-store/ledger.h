@@ -24,7 +24,7 @@ struct Entry {
   std::string name;
   State state = State::removed;
   Party by;             // who wrote the entry, and so who holds it
-  std::string sandbox;  // the sandbox's id there
+  std::string sandbox;  // the sandbox's id there; once removed, of the one that held it, if any
   std::int64_t time = 0;
 
   // The last push. A pull leaves it in the store, for the day that its host dies.

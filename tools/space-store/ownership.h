@@ -25,8 +25,11 @@ void remove_stored(const Remote& remote, Entry entry, bool force);
 
 // The URL of the store that the sandbox was pulled from, and whose entry it holds.
 std::optional<std::string> claim_of(const Sandbox& sandbox);
-// Deletes that entry, as the sandbox is about to end or to go elsewhere. A failure is only a warning.
+// Deletes that entry, as the sandbox has gone to another store. A failure of the store is only a warning.
 void release_claim(const Sandbox& sandbox, const RemoteFlags& flags);
+// For a sandbox that is about to end: that entry, and the one that a push or pull wrote before it was cut
+// short.
+void release_entries(const Sandbox& sandbox, const RemoteFlags& flags);
 void record_claim(const Sandbox& sandbox, const std::string& url);
 
 // What a tool prints for an entry.

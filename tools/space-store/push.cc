@@ -15,14 +15,29 @@ bool was_given_up(const Entry& entry, const Sandbox& sandbox) {
 }
 
 bool may_replace(const Remote& remote, const Entry& entry, const Sandbox& sandbox) {
-  if (entry.state != Entry::State::held) return entry.state == Entry::State::removed;
-  return entry.sandbox == sandbox.id() || remote.ledger().is_abandoned_here(entry);
+  if (entry.state == Entry::State::stored) return false;
+  if (entry.sandbox == sandbox.id()) return true;
+  // One that was taken over must not bring back what its next owner has removed.
+  if (entry.state == Entry::State::removed) return claim_of(sandbox) != remote.url();
+  return remote.ledger().is_abandoned_here(entry);
 }
 
-Error name_taken(const Remote& remote, const Entry& entry) {
+// No remedy deletes from the store, which may have the only current copy.
+Error refusal(const Remote& remote, const Entry& entry, const Sandbox& sandbox) {
   if (entry.state == Entry::State::held) return remote.ledger().held(entry, "the one here is kept");
-  return {Exit::conflict, entry.name, cat("another sandbox of this name is in ", remote.url()),
-          cat("space store rm ", remote.url(), ' ', entry.name)};
+  const std::string& name = entry.name;
+  const std::string rename =
+      cat("give this one another name: space export ", name, " | space import --trust --name NEW");
+  if (claim_of(sandbox) != remote.url()) {
+    return {Exit::conflict, name, cat("another sandbox of this name is in ", remote.url()), rename};
+  }
+  if (!entry.version) {
+    return {Exit::conflict, name, cat("it came from ", remote.url(), ", which has no record of it"),
+            cat("if that store is mounted and whole, ", rename)};
+  }
+  const char* since = entry.state == Entry::State::stored ? "pushed to " : "removed from ";
+  return {Exit::conflict, name, cat("it was taken over, and has since been ", since, remote.url()),
+          cat("space rm ", name, " on this host removes only the old copy here")};
 }
 
 // Whether an earlier push to this store was cut short. Any other unsettled move is an error.
@@ -57,7 +72,7 @@ Entry upload(const Remote& remote, Sandbox& sandbox, Entry entry, const Remote::
 [[noreturn]] void stay(const Remote& remote, const Sandbox& sandbox, const Entry& entry, bool second_try) {
   // Unless one did, so long ago that the entry has forgotten.
   if (!second_try || entry.given_up.size() < Ledger::kRememberedPushes) end_transit(sandbox);
-  throw name_taken(remote, entry);
+  throw refusal(remote, entry, sandbox);
 }
 
 void hand_over(const Remote& remote, Sandbox& sandbox, const Entry& present, bool second_try,
@@ -84,7 +99,7 @@ void check_push(const Remote& remote, const Sandbox& sandbox) {
   if (record.state == State::created) throw wrong_state(record, "pushed");
   if (is_second_try(remote, sandbox)) return;
   const Entry entry = remote.ledger().read(record.name);
-  if (!may_replace(remote, entry, sandbox)) throw name_taken(remote, entry);
+  if (!may_replace(remote, entry, sandbox)) throw refusal(remote, entry, sandbox);
 }
 
 Entry push(const Remote& remote, Sandbox& sandbox, const Remote::GoOn& go_on) {

@@ -15,8 +15,30 @@ Location locate(const Root& root, const std::optional<std::string>& url) {
   return Location::parse(*chosen);
 }
 
+bool is_configured(const Root& root, const Location& location) {
+  try {
+    return locate(root, std::nullopt).url() == location.url();
+  } catch (const Error&) {
+    // A setting that is missing or wrong is no concern of a command that was given a URL.
+    return false;
+  }
+}
+
+// On a file system that is not mounted, a push would give the sandbox up to a directory that no other host
+// sees.
+void require_directory(const Root& root, const Location& location) {
+  const std::string store = parent_of(location.prefix);  // without its last slash
+  const std::string needed = is_configured(root, location) ? store : parent_of(store);
+  if (exists(needed)) return;
+  throw Error(Exit::failed, location.url(), cat("there is no directory ", needed),
+              "mount it, or make it for a new store");
+}
+
 std::unique_ptr<Bucket> open_bucket(const Root& root, const Location& location, const RemoteFlags& flags) {
-  if (location.bucket.empty()) return open_directory(location);
+  if (location.bucket.empty()) {
+    require_directory(root, location);
+    return open_directory(location);
+  }
   return open_s3(location, [&](const std::string& name) {
     return name == "SPACE_STORE_ROLE" && flags.role ? flags.role : root.setting(name);
   });

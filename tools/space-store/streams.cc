@@ -62,6 +62,12 @@ int import_verb(const Root& root, const Arguments& arguments) {
   const std::optional<Key> key = load_key(root, arguments.remote);
   MeteredSource source(std::make_unique<FdSource>(Fd(STDIN_FILENO)), Meter("importing"));
   FrameReader reader(source, key);
+  const Trust trust = arguments.trust || reader.authenticated() ? Trust::full : Trust::none;
+  // A sandbox that is here hides the stored one of its name, and would get the commands meant for that.
+  if (trust == Trust::none && !arguments.pull.as_name && root.setting("SPACE_STORE")) {
+    throw Error(Exit::usage, {}, "with SPACE_STORE set, an untrusted stream may not choose its name",
+                "import with --name");
+  }
   const Store store = Store::open(root);
   Unpacker unpacker(root, store, reader);
   const std::string name = arguments.pull.as_name.value_or(unpacker.record().name);
@@ -69,7 +75,6 @@ int import_verb(const Root& root, const Arguments& arguments) {
     throw Error(Exit::conflict, name, "a sandbox of this name exists", "import with --name");
   }
   unpacker.read_contents(refuse_missing_layer);
-  const Trust trust = arguments.trust || reader.authenticated() ? Trust::full : Trust::none;
   const Sandbox sandbox = unpacker.settle({name, trust, name != unpacker.record().name});
   print_descriptor(describe(root, sandbox.record()), arguments.quiet);
   return 0;
