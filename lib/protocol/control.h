@@ -22,7 +22,7 @@ int greet_agent(const Fd& socket, Deadline deadline);
 // after every boot, restore and resume, before any command. Repeating it is harmless.
 void apply_identity(const Fd& socket, const Identity& identity, Deadline deadline);
 
-// Writes the guest's page cache to its disk.
+// Writes the guest's page cache to its disk. The connection serves nothing else afterwards.
 void sync_guest(const Fd& socket, Deadline deadline);
 
 // Ends every process (TERM, then KILL after 3 s), syncs, and makes the root read-only. The VM keeps running,

@@ -10,6 +10,7 @@ import random
 import re
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -120,3 +121,49 @@ def test_rm_does_not_wait_for_a_step_whose_vmm_is_stuck(space):
     wait_until(lambda: space.describe(descriptor["name"])["state"] == "paused", "the capture to begin")
     space("rm", descriptor["name"])
     assert b"in time" not in stuck.communicate()[1] and stuck.returncode == 1
+
+
+@pytest.mark.parametrize(("pipelines", "verbs"), [(8, 6), pytest.param(32, 12, marks=pytest.mark.slow)])
+def test_racing_verbs_beside_the_idle_job_and_gc_lose_nothing(space, pipelines, verbs):
+    names = [space.create() for _ in range(3)]
+    for name in names:
+        space.sh(name, "touch /dev/shm/written")
+
+    def pipeline(seed):
+        """Returns what it wrote. A verb may be overtaken, but must not fail in any other way."""
+        seeded, written = random.Random(seed), []
+        for index in range(verbs):
+            name, word = seeded.choice(names), f"{seed}.{index}"
+            verb = seeded.choice(
+                ["exec", "exec", "pause", "resume", "suspend", "wake", "checkpoint", "gc", "idle"]
+            )
+            arguments = {
+                "exec": ["exec", name, "--", "sh", "-c", f"echo {word} >>/dev/shm/written"],
+                "checkpoint": ["checkpoint", name, "tag", "--force"],
+                "gc": ["gc"],
+                "idle": ["suspend", "--idle", "0s"],
+            }.get(verb, [verb, name])
+            command = space.popen("space", *arguments)
+            while True:
+                try:
+                    errors = command.communicate(timeout=5)[1]
+                    break
+                except subprocess.TimeoutExpired:
+                    # A client that was attached when its sandbox was put to sleep waits for a wake.
+                    if verb == "exec":
+                        space("wake", name, code=None)
+            assert command.returncode in ((0,) if verb in ("exec", "gc", "idle") else (0, 4)), (
+                arguments,
+                errors,
+            )
+            written += [(name, word)] * (verb == "exec")
+        return written
+
+    with ThreadPoolExecutor(pipelines) as pool:
+        written = [entry for entries in pool.map(pipeline, range(pipelines)) for entry in entries]
+    for name in names:
+        assert sorted(space.sh(name, "cat /dev/shm/written").split()) == sorted(
+            w for n, w in written if n == name
+        )
+    space("gc")
+    assert space("gc", "--dry-run").out == ""

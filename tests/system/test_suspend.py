@@ -126,7 +126,8 @@ def test_rollback_restores_memory_and_disk_together(space):
 def test_stop_keeps_the_disk_alone_and_wrong_verbs_name_the_state(space):
     name = space.create()
     space.sh(name, "echo unsynced >/disk; touch /dev/shm/memory")
-    assert space("stop", name).descriptor["state"] == "stopped"
+    stopped = space("stop", name)
+    assert (stopped.descriptor["state"], stopped.err) == ("stopped", "")
     for verb in (["pause"], ["resume"], ["suspend"], ["wake"], ["fork"], ["checkpoint", "tag"]):
         assert "is stopped" in space(verb[0], name, *verb[1:], code=4).err
     space("start", name)

@@ -75,12 +75,11 @@ void halt(Sandbox& sandbox) {
   Record& record = sandbox.record();
   try {
     if (record.state == State::paused) resume_vm(sandbox, 10s);
-    const Fd agent = connect_agent(sandbox.root(), record, 10s);
-    sync_guest(agent, kReadinessBudget);
+    sync_guest(connect_agent(sandbox.root(), record, 10s), kReadinessBudget);
     // A halted guest takes no more work, so the record must not say `running` of it.
     record.state = State::stopped;
     sandbox.save();
-    halt_guest(agent, kReadinessBudget);
+    halt_guest(connect_agent(sandbox.root(), record, 10s), kReadinessBudget);
   } catch (const Error& error) {
     warn(cat(record.title(), ": its disk is as after a power cut: ", error.what()));
   }
