@@ -200,7 +200,8 @@ def test_creates_that_race_for_a_base_boot_once(space):
     space("gc")
     # The lab has one emulated core, on which 32 restores at once outlast the readiness budget.
     count = 4 if os.environ.get("SPACE_IN_LAB") else 32
-    makefile = f".PHONY: all\nall: {' '.join(map(str, range(count)))}\n%:\n\t@space run --memory {memory} -- echo $@\n"
+    jobs = " ".join(map(str, range(count)))
+    makefile = f".PHONY: all\nall: {jobs}\n%:\n\t@space run --memory {memory} -- echo $@\n"
     result = space.using(SPACE_TRACE="1").tool("make", "-rs", f"-j{count}", "-f", "-", input=makefile)
     assert sorted(map(int, result.out.split())) == list(range(count))
     assert result.err.count("trace: capture") == 1
