@@ -1,1 +1,1 @@
-space_tool(space-host LIBS common digest host provision sandbox storage template PACKAGES libcurl)
+space_tool(space-host LIBS common digest host upstream sandbox storage template PACKAGES libcurl)

@@ -8,7 +8,7 @@
 #include "common/error.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "provision/outside_program.h"
+#include "upstream/outside_program.h"
 
 namespace space {
 namespace {

@@ -8,9 +8,9 @@
 #include "common/units.h"
 #include "digest/sha256.h"
 #include "host/installation.h"
-#include "provision/archive_reader.h"
 #include "space-host/artifact.h"
 #include "space-host/download.h"
+#include "upstream/archive_reader.h"
 
 namespace space {
 namespace {

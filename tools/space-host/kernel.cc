@@ -10,11 +10,11 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "host/installation.h"
-#include "provision/archive_reader.h"
-#include "provision/debian.h"
-#include "provision/outside_program.h"
 #include "space-host/artifact.h"
 #include "space-host/cpio.h"
+#include "upstream/archive_reader.h"
+#include "upstream/debian.h"
+#include "upstream/outside_program.h"
 
 namespace space {
 namespace {

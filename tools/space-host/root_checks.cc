@@ -12,9 +12,9 @@
 #include "common/units.h"
 #include "host/inventory.h"
 #include "host/vmm_choice.h"
-#include "provision/debian.h"
 #include "template/reference.h"
 #include "template/template.h"
+#include "upstream/debian.h"
 
 namespace space {
 namespace {

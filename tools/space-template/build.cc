@@ -6,8 +6,8 @@
 #include "common/file.h"
 #include "common/text.h"
 #include "digest/sha256.h"
-#include "provision/debian.h"
 #include "space-template/ext4.h"
+#include "upstream/debian.h"
 
 namespace space {
 namespace {

@@ -5,8 +5,8 @@
 #include "common/report.h"
 #include "common/text.h"
 #include "digest/sha256.h"
-#include "provision/outside_program.h"
 #include "space-template/ext4.h"
+#include "upstream/outside_program.h"
 
 namespace space {
 namespace {

@@ -8,10 +8,10 @@
 #include "common/file.h"
 #include "common/text.h"
 #include "digest/sha256.h"
-#include "provision/archive_reader.h"
 #include "space-template/container_image.h"
 #include "space-template/ext4.h"
 #include "space-template/tree_survey.h"
+#include "upstream/archive_reader.h"
 
 namespace space {
 namespace {

@@ -3,8 +3,8 @@
 #include "common/file.h"
 #include "common/report.h"
 #include "common/text.h"
-#include "provision/outside_program.h"
 #include "template/reference.h"
+#include "upstream/outside_program.h"
 
 namespace space {
 namespace {

@@ -1,4 +1,4 @@
-#include "provision/outside_program.h"
+#include "upstream/outside_program.h"
 
 #include <sched.h>
 #include <sys/mman.h>

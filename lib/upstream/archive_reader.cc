@@ -1,4 +1,4 @@
-#include "provision/archive_reader.h"
+#include "upstream/archive_reader.h"
 
 #include <archive.h>
 #include <archive_entry.h>

@@ -1,10 +1,10 @@
-#include "provision/debian.h"
+#include "upstream/debian.h"
 
 #include "common/error.h"
 #include "common/file.h"
 #include "common/report.h"
 #include "common/text.h"
-#include "provision/outside_program.h"
+#include "upstream/outside_program.h"
 
 namespace space {
 namespace {

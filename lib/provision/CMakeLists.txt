@@ -1,1 +1,0 @@
-space_library(provision LIBS common storage PACKAGES libarchive)

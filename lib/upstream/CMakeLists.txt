@@ -1,0 +1,1 @@
+space_library(upstream LIBS common storage PACKAGES libarchive)
