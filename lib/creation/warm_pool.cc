@@ -21,8 +21,8 @@ Json describe_shape(const WarmPool& pool) {
 
 void refill_in_background(const Root& root, const WarmPool& pool) {
   std::vector<std::string> env{"SPACE_ROOT=" + root.path(), "PATH=/usr/sbin:/usr/bin:/sbin:/bin"};
-  for (const char* name :
-       {"SPACE_VMM", "SPACE_FIRECRACKER_DIR", "SPACE_RESERVE_MEMORY", "SPACE_RESERVE_DISK"}) {
+  for (const char* name : {"SPACE_VMM", "SPACE_KVM_CHECK", "SPACE_FIRECRACKER_DIR", "SPACE_RESERVE_MEMORY",
+                           "SPACE_RESERVE_DISK"}) {
     if (const auto value = root.setting(name)) env.push_back(cat(name, '=', *value));
   }
   spawn({.argv = {tool_path("space"), "pool", "--refill", pool.key}, .env = std::move(env), .detach = true});

@@ -7,8 +7,9 @@
 
 namespace space {
 
-// Why KVM cannot run a stock kernel on this host; nothing if it can.
-std::optional<std::string> kvm_obstacle();
+// Why KVM cannot run a stock kernel on this host; nothing if it can, or if it opens and SPACE_KVM_CHECK is
+// off.
+std::optional<std::string> kvm_obstacle(const Root& root);
 
 struct VmmChoice {
   std::string vmm;  // "firecracker" or "qemu"

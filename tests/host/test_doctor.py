@@ -40,10 +40,18 @@ def test_auto_says_what_it_picks_and_why(new_root):
     assert re.match(f"auto picks {report['vmm']}: .*(KVM|/dev/kvm)", checks["vmm"]["detail"])
 
 
+@pytest.mark.skipif(not Path("/dev/kvm").exists(), reason="no /dev/kvm")
+def test_the_check_of_the_cpu_can_be_turned_off(new_root):
+    report, checks = diagnose(new_root.using(SPACE_VMM="auto", SPACE_KVM_CHECK="off"))
+    assert report["vmm"] == "firecracker"
+    assert "SPACE_KVM_CHECK is off" in checks["vmm"]["detail"]
+
+
 @pytest.mark.parametrize(
     "variable, value, name",
     [
         ("SPACE_VMM", "kvm", "vmm"),
+        ("SPACE_KVM_CHECK", "never", "vmm"),
         ("SPACE_FIRECRACKER_DIR", "/nonexistent", "firecracker"),
         ("SPACE_KERNEL_DEB", "/nonexistent.deb", "guest-kernel"),
         ("SPACE_DEBIAN_MIRROR", "mirror.example.test", "template"),

@@ -43,10 +43,13 @@ Finding check_program(const std::string& name, const std::string& program, const
 Finding explain_choice(const Root& root, const VmmChoice& choice) {
   const bool automatic = root.setting("SPACE_VMM").value_or("auto") == "auto";
   if (choice.vmm == "firecracker") {
-    return {.detail = automatic ? "auto picks firecracker: the host has hardware KVM"
-                                : "firecracker, by SPACE_VMM"};
+    if (!automatic) return {.detail = "firecracker, by SPACE_VMM"};
+    const bool checked = root.setting("SPACE_KVM_CHECK") != "off";
+    return {.detail =
+                cat("auto picks firecracker: ",
+                    checked ? "the host has hardware KVM" : "/dev/kvm opens, and SPACE_KVM_CHECK is off")};
   }
-  const auto obstacle = kvm_obstacle();
+  const auto obstacle = kvm_obstacle(root);
   const std::string why =
       automatic ? "auto picks qemu: " + obstacle.value_or("")
                 : cat("qemu, by SPACE_VMM; auto would pick ", obstacle ? "it too" : "firecracker");
