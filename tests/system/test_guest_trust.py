@@ -1,5 +1,6 @@
 """The gateway's CA in the guest's trust stores. Real clients meet the gateway in test_network.py."""
 
+import hashlib
 import ssl
 from pathlib import Path
 
@@ -19,7 +20,8 @@ def stores_that_trust(space, name, ca):
     lines, magic, java = space("exec", name, "-i", "--", "sh", "-c", script, input=ca).stdout.partition(
         b"\xfe\xed\xfe\xed"
     )
-    assert magic
+    salt = "changeit".encode("utf-16-be") + b"Mighty Aphrodite"
+    assert hashlib.sha1(salt + magic + java[:-20]).digest() == java[-20:]
     return lines.decode().split() + ["java"] * (ssl.PEM_cert_to_DER_cert(ca) in java)
 
 

@@ -1,9 +1,5 @@
 #include "space-agent/certificate.h"
 
-// The EVP interface would link megabytes of providers into the initramfs.
-#define OPENSSL_SUPPRESS_DEPRECATED
-#include <openssl/sha.h>
-
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -19,10 +15,15 @@ constexpr char kSequence = 0x30;
 constexpr char kSet = 0x31;
 constexpr char kExplicitVersion = static_cast<char>(0xa0);
 
-std::string sha1(std::initializer_list<std::string_view> parts) {
+SHA_CTX begin_sha1(std::initializer_list<std::string_view> parts) {
   SHA_CTX context;
   SHA1_Init(&context);
   for (const std::string_view part : parts) SHA1_Update(&context, part.data(), part.size());
+  return context;
+}
+
+std::string end_sha1(SHA_CTX context, std::string_view last) {
+  SHA1_Update(&context, last.data(), last.size());
   std::string digest(SHA_DIGEST_LENGTH, '\0');
   SHA1_Final(reinterpret_cast<unsigned char*>(digest.data()), &context);
   return digest;
@@ -104,6 +105,12 @@ std::string canonical_attribute(std::string_view attribute) {
 
 std::string java_string(std::string_view text) { return cat(big_endian(text.size(), 2), text); }
 
+std::string java_entry(std::string_view alias, std::string_view der) {
+  constexpr std::uint32_t kTrustedEntry = 2;
+  return cat(big_endian(kTrustedEntry, 4), java_string(alias), big_endian(0, 8), java_string("X.509"),
+             big_endian(der.size(), 4), der);
+}
+
 }  // namespace
 
 std::vector<std::string> certificates_in(std::string_view pem) {
@@ -125,25 +132,25 @@ std::string subject_hash(std::string_view der) {
     }
     canonical += encode(kSet, attributes);
   }
-  std::string hash = sha1({canonical}).substr(0, 4);
+  std::string hash = end_sha1(begin_sha1({}), canonical).substr(0, 4);
   std::ranges::reverse(hash);  // it is read as a little-endian number
   return to_hex(hash);
 }
 
 // The layout is that of sun.security.provider.JavaKeyStore, which every Java reads whatever its default type.
-std::string java_trust_store(const std::vector<std::string>& certificates) {
+JavaTrustStore::JavaTrustStore(const std::vector<std::string>& roots) {
   constexpr std::uint32_t kMagic = 0xfeedfeed;
   constexpr std::uint32_t kVersion = 2;
-  constexpr std::uint32_t kTrustedEntry = 2;
-  std::string store = cat(big_endian(kMagic, 4), big_endian(kVersion, 4), big_endian(certificates.size(), 4));
-  for (std::size_t number = 0; const std::string& der : certificates) {
-    store += cat(big_endian(kTrustedEntry, 4), java_string(cat("ca", number++)), big_endian(0, 8),
-                 java_string("X.509"), big_endian(der.size(), 4));
-    store += der;
-  }
+  head_ = cat(big_endian(kMagic, 4), big_endian(kVersion, 4), big_endian(roots.size() + 1, 4));
+  for (std::size_t number = 0; const std::string& der : roots) head_ += java_entry(cat("ca", number++), der);
   std::string password;
   for (const char letter : std::string_view("changeit")) password += big_endian(letter, 2);
-  return store += sha1({password, "Mighty Aphrodite", store});
+  digest_ = begin_sha1({password, "Mighty Aphrodite", head_});
+}
+
+std::string JavaTrustStore::tail(std::string_view last) const {
+  const std::string entry = java_entry("space-gateway", last);
+  return entry + end_sha1(digest_, entry);
 }
 
 }  // namespace space::agent

@@ -1,6 +1,10 @@
 // The forms that trust stores want a certificate in. The image may have no openssl or keytool to make them.
 #pragma once
 
+// The EVP interface would link megabytes of providers into the initramfs.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/sha.h>
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,7 +17,18 @@ std::vector<std::string> certificates_in(std::string_view pem);
 // What `openssl x509 -subject_hash` prints: the name of a certificate's link in a hashed directory.
 std::string subject_hash(std::string_view der);
 
-// A JKS store that trusts the certificates, with Java's customary password, "changeit".
-std::string java_trust_store(const std::vector<std::string>& certificates);
+// A JKS store with Java's customary password, "changeit", that trusts `roots` and one certificate more. The
+// roots are encoded and hashed ahead, so that little is left to do once the last is known.
+class JavaTrustStore {
+ public:
+  explicit JavaTrustStore(const std::vector<std::string>& roots);
+  // The store is head(), then tail().
+  const std::string& head() const { return head_; }
+  std::string tail(std::string_view last) const;
+
+ private:
+  std::string head_;
+  SHA_CTX digest_{};
+};
 
 }  // namespace space::agent

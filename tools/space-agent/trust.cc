@@ -77,25 +77,43 @@ void update_disk(const std::string& old_pem, const std::string& pem) {
   attempt([&] { write_system_file(kAnchor, pem); });
 }
 
-// Java's store replaces its own roots, so it needs the system's too: some hosts are not intercepted.
-void renew_java_store(bool ca_changed) {
-  static std::string made_from;
+std::string bundle_without(std::string bundle, std::string_view pem) {
+  for (std::size_t at = 0; !pem.empty() && (at = bundle.find(pem, at)) != std::string::npos;)
+    bundle.erase(at, pem.size());
+  return bundle;
+}
+
+std::string version_of(const char* path) {
   struct stat status{};
-  stat(system_bundle(), &status);
-  const std::string version = cat(status.st_ino, ' ', status.st_size, ' ', status.st_mtim.tv_sec);
-  if (!ca_changed && version == made_from) return;
-  const std::string bundle = bundle_with(read_system_file(system_bundle()), {}, current_ca());
-  replace_file(kJavaStore, java_trust_store(certificates_in(bundle)), Durability::crash, 0644);
-  made_from = version;
+  stat(path, &status);
+  return cat(path, ' ', status.st_ino, ' ', status.st_size, ' ', status.st_mtim.tv_sec);
+}
+
+// The system's bundle, without any gateway's CA. It is read at boot, so a create finds the work done.
+struct Roots {
+  std::string version = version_of(system_bundle());
+  JavaTrustStore java{
+      certificates_in(bundle_without(read_system_file(system_bundle()), read_system_file(kAnchor)))};
+
+  bool are_current() const { return version == version_of(system_bundle()); }
+};
+
+Roots& roots() {
+  static Roots known;
+  return known;
+}
+
+// Java's store replaces its own roots, so it needs the system's too: some hosts are not intercepted.
+void write_java_store() {
+  const JavaTrustStore& store = roots().java;
+  replace_file(kJavaStore, store.head() + store.tail(certificates_in(current_ca()).at(0)), Durability::crash,
+               0644);
 }
 
 }  // namespace
 
 std::string bundle_with(std::string bundle, std::string_view old_pem, std::string_view new_pem) {
-  if (!old_pem.empty() && old_pem != new_pem) {
-    for (std::size_t at = 0; (at = bundle.find(old_pem, at)) != std::string::npos;)
-      bundle.erase(at, old_pem.size());
-  }
+  if (old_pem != new_pem) bundle = bundle_without(std::move(bundle), old_pem);
   if (bundle.find(new_pem) != std::string::npos) return bundle;
   if (!bundle.empty() && !bundle.ends_with('\n')) bundle += '\n';
   return std::move(bundle += new_pem);
@@ -105,7 +123,7 @@ void prepare_trust() {
   make_directories(parent_of(kAnchor), 0755);
   make_directories(kHashedDirectory, 0755);
   list_directory(kHashedDirectory);
-  read_system_file(system_bundle());
+  roots();
 }
 
 void trust_ca(const std::string& pem) {
@@ -114,13 +132,23 @@ void trust_ca(const std::string& pem) {
   if (certificates_in(whole).empty()) throw Error(Exit::usage, "the CA", "not a certificate");
   current_ca() = whole;
   attempt([&] { replace_file(kCaFile, whole, Durability::crash, 0644); });
+  attempt([] {
+    if (!roots().are_current()) roots() = {};
+  });
   attempt([&] { update_disk(read_system_file(kAnchor), whole); });
-  attempt([] { renew_java_store(true); });
+  attempt([] {
+    roots().version = version_of(system_bundle());  // only the CA has changed there
+    write_java_store();
+  });
 }
 
 std::vector<std::string> trust_variables() {
   if (current_ca().empty()) return {};
-  attempt([] { renew_java_store(false); });
+  attempt([] {
+    if (roots().are_current()) return;
+    roots() = {};
+    write_java_store();
+  });
   std::vector<std::string> variables{cat("NODE_EXTRA_CA_CERTS=", kCaFile), cat("DENO_CERT=", kCaFile),
                                      cat("JAVA_TOOL_OPTIONS=-Djavax.net.ssl.trustStore=", kJavaStore)};
   const char* bundle = system_bundle();

@@ -7,7 +7,7 @@
 
 namespace space::agent {
 
-// Makes the directories, and brings the system's bundle into the page cache.
+// Makes the directories, and reads the system's roots.
 void prepare_trust();
 
 // Puts `pem` in place of the CA that was installed before, on this boot or an earlier one.
