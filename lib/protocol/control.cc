@@ -5,6 +5,7 @@
 #include "common/random.h"
 #include "common/text.h"
 #include "protocol/channel.h"
+#include "protocol/command.h"
 
 namespace space {
 namespace {
@@ -44,6 +45,17 @@ void apply_identity(const Fd& socket, const Identity& identity, Deadline deadlin
       .add(Field::machine_id, identity.machine_id)
       .add(Field::ca, identity.ca_pem);
   ask(socket, request, deadline).expect(Type::done);
+}
+
+void rehearse_command(const Fd& socket, Deadline deadline) {
+  Message start(Type::start);
+  add_command(start, {.argv = {"true"}, .timeout = 5s}).add(Field::token, random_id());
+  Channel channel(socket);
+  channel.send(start, deadline);
+  for (Type type{}; type != Type::exit && type != Type::failure; type = channel.receive(deadline).type()) {
+    if (deadline.passed()) throw Error(Exit::failed, "true", "did not end");
+  }
+  channel.send(Message(Type::collect), deadline);
 }
 
 void sync_guest(const Fd& socket, Deadline deadline) {

@@ -1,4 +1,4 @@
-// What the launcher asks of a guest's agent. Each call is one round trip on a connection from dial_agent, and
+// What the launcher asks of a guest's agent. Each call is one exchange on a connection from dial_agent, and
 // throws Error. greet_agent comes first on every connection.
 #pragma once
 
@@ -21,6 +21,9 @@ int greet_agent(const Fd& socket, Deadline deadline);
 // Also sets the guest's clock, reseeds its generator, and drops every other connection to the agent. Call it
 // after every boot, restore and resume, before any command. Repeating it is harmless.
 void apply_identity(const Fd& socket, const Identity& identity, Deadline deadline);
+
+// Runs `true`, whatever comes of it, so that the guest has touched the code and pages that a command needs.
+void rehearse_command(const Fd& socket, Deadline deadline);
 
 // Writes the guest's page cache to its disk. The connection serves nothing else afterwards.
 void sync_guest(const Fd& socket, Deadline deadline);

@@ -40,6 +40,13 @@ Deadline deadline_of(const Json& descriptor) {
   return left;
 }
 
+// A restored guest's first command is several times slower than its second. In a pool nobody waits for the
+// first.
+void warm_up(Sandbox& sandbox) {
+  const Deadline deadline = kReadinessBudget;
+  rehearse_command(connect_agent(sandbox.root(), sandbox.record(), deadline), deadline);
+}
+
 void up(Step& step, bool or_boot, std::atomic_flag& warned) {
   step.follow(Direction::up);
   Sandbox& sandbox = step.sandbox();
@@ -65,6 +72,7 @@ void up(Step& step, bool or_boot, std::atomic_flag& warned) {
     } else {
       launch_sandbox(sandbox, Store::open(step.root()), choice.vmm, options);
     }
+    if (!record.pool.empty()) warm_up(sandbox);
   }
   touch(step.root().activity_path(record.id));
   step.finish();
