@@ -1,0 +1,6 @@
+"""What the benchmarks share. They also use the tests' `support` package."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
