@@ -52,7 +52,9 @@ void rehearse_command(const Fd& socket, Deadline deadline) {
   add_command(start, {.argv = {"true"}, .timeout = 5s}).add(Field::token, random_id());
   Channel channel(socket);
   channel.send(start, deadline);
-  for (Type type{}; type != Type::exit && type != Type::failure; type = channel.receive(deadline).type()) {
+  for (;;) {
+    const Type type = channel.receive(deadline).type();
+    if (type == Type::exit || type == Type::failure) break;
     if (deadline.passed()) throw Error(Exit::failed, "true", "did not end");
   }
   channel.send(Message(Type::collect), deadline);
