@@ -13,6 +13,10 @@
 namespace space {
 namespace {
 
+// Of the directories, links and subvolumes, which have no room for a version of their own.
+constexpr int kLayoutVersion = 1;
+constexpr const char* kLayoutFile = "layout.json";
+
 std::optional<std::string> variable(const std::string& name) {
   const char* value = std::getenv(name.c_str());
   if (value == nullptr || *value == '\0') return std::nullopt;
@@ -54,6 +58,8 @@ StringMap parse_settings(std::string_view text, std::string_view origin) {
 }
 
 Root::Root(std::string path) : path_(std::move(path)) {
+  const std::string layout = this->path(kLayoutFile);
+  if (const auto text = read_if_exists(layout)) Json::parse(*text, layout).version(kLayoutVersion);
   const std::string config = this->path("config");
   settings_ = parse_settings(read_if_exists(config).value_or(""), config);
 }
@@ -79,6 +85,8 @@ void Root::prepare() const {
   for (const char* directory : {"sandboxes", "names", "run"}) make_directories(path(directory));
   const Fd lock = lock_file(path("mount.lock"));
   if (is_mount_point(run)) return;
+  if (!exists(path(kLayoutFile)))
+    replace_file(path(kLayoutFile), Json::object({{"v", kLayoutVersion}}).dump() + '\n');
   if (mount("space", run.c_str(), "tmpfs", MS_NOSUID | MS_NODEV | MS_NOEXEC, "mode=700") < 0) {
     throw Error(Exit::unsupported, {}, Error::from_errno("mount a tmpfs", run).what(),
                 "a container must be privileged");
