@@ -8,6 +8,7 @@
 #include "common/tool.h"
 #include "egress/monitor_launch.h"
 #include "space-monitor/monitor.h"
+#include "space-monitor/programs.h"
 
 namespace space {
 namespace {
@@ -28,6 +29,7 @@ Fd watch_for_stop() {
 int monitor_main(int argc, char** argv) {
   if (argc != 3) throw Error(Exit::usage, {}, "only space-gateway runs this");
   check(prctl(PR_SET_DUMPABLE, 0), "forbid core dumps");
+  hold_programs();
   const Fd stop = watch_for_stop();
   Monitor monitor({Root::open(), argv[1], argv[2]}, inherit(kMonitorFrontFd), inherit(kMonitorControlFd),
                   inherit(kMonitorNetnsFd));

@@ -10,6 +10,7 @@
 #include "common/unix_socket.h"
 #include "egress/resolver_protocol.h"
 #include "sandbox/netns.h"
+#include "space-monitor/programs.h"
 
 namespace space {
 namespace {
@@ -54,7 +55,7 @@ void ResolverClient::look_up(const std::string& name, std::chrono::milliseconds 
 
 void ResolverClient::start() {
   auto [ours, theirs] = make_socket_pair(SOCK_SEQPACKET);
-  process_ = spawn({.argv = {helper_path("space-resolver"), cat(sandbox_uid(netns_, Role::resolver))},
+  process_ = spawn({.argv = {path_of(Program::resolver), cat(sandbox_uid(netns_, Role::resolver))},
                     .env = std::vector<std::string>{},
                     .fds = {{resolver::kMonitorFd, theirs.get()}, {resolver::kNetnsFd, netns_.get()}}});
   fresh_until_ = kLifetime;

@@ -11,6 +11,7 @@
 #include "common/error.h"
 #include "common/file.h"
 #include "common/report.h"
+#include "space-monitor/programs.h"
 
 namespace space {
 namespace {
@@ -34,7 +35,7 @@ std::vector<std::string> program_environment(const Root& root) {
 std::vector<std::string> program_of(const SecretFile& file) {
   // The command is a line of shell that root gave to `space secret set`.
   if (file.source == SecretSource::command) return {"/bin/sh", "-c", file.reference};
-  return {helper_path("space-aws-secret"), file.reference, file.json_key};
+  return {path_of(Program::aws_secret), file.reference, file.json_key};
 }
 
 // On stdin, because an environment shows in /proc.
