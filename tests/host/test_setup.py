@@ -102,7 +102,7 @@ def test_a_new_agent_is_noticed_by_the_next_create_and_needs_no_download(new_roo
     after = installed(new_root)
     assert after["kernel"] == before["kernel"]
     assert b"a later version" in artifact(new_root, after["initramfs"]["image"]).read_bytes()
-    assert artifact(new_root, before["initramfs"]["image"]).exists(), "a snapshot may still need it"
+    assert artifact(new_root, before["initramfs"]["image"]).exists(), "a launch may be about to boot it"
 
     (tmp_path / "bin/space-host").unlink()
     offline.tool(create)

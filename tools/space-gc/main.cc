@@ -36,6 +36,7 @@ int collect_garbage(int argc, char** argv) {
   Sweep sweep{root, Store::open(root), dry_run};
   sweep_sandboxes(sweep);
   sweep_orphans(sweep);
+  sweep.attempt([&] { sweep_artifacts(sweep); });
   return sweep.failed ? static_cast<int>(Exit::failed) : 0;
 }
 

@@ -24,5 +24,7 @@ struct Sweep {
 void sweep_sandboxes(Sweep& sweep);
 // What belongs to no record.
 void sweep_orphans(Sweep& sweep);
+// Kernels and initramfs images that set-up has replaced.
+void sweep_artifacts(Sweep& sweep);
 
 }  // namespace space
