@@ -52,7 +52,8 @@ LocalSettings LocalSettings::of_host(const Root& root) {
 
 std::optional<LocalSettings> LocalSettings::load(const std::string& path) {
   const auto text = read_if_exists(path);
-  if (!text) return std::nullopt;
+  // A power loss before the first sync can leave it empty.
+  if (!text || text->empty()) return std::nullopt;
   const Json json = Json::parse(*text, path);
   json.version(1);
   LocalSettings settings{.proxy = json["proxy"].string(),
