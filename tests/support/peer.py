@@ -8,15 +8,17 @@ from support.world import NO_PROXIES, TRUST_VARIABLES
 
 class Peer:
     """`flags` go to space-gateway, and `policy` is a dict. With `gateway=False` there is none.
+    `existing` names a sandbox to use in place of a new one.
 
     `space` runs tools on the world's host, `guest` runs programs as the guest, and `net` makes its sockets.
     """
 
-    def __init__(self, world, space, *flags, policy=None, gateway=True, create=()):
+    def __init__(self, world, space, *flags, policy=None, gateway=True, create=(), existing=None):
         self.space = space
         self.net = world.client()
         self._world = world
-        pipeline = f"space-create {shlex.join(create)} | space-net --peer {self.net.path}"
+        first = f"space-list {existing}" if existing else f"space-create {shlex.join(create)}"
+        pipeline = f"{first} | space-net --peer {self.net.path}"
         self.descriptor = space.shell(pipeline).descriptor
         self.name = self.descriptor["name"]
         self.id = self.descriptor["id"]

@@ -51,12 +51,13 @@ class Host:
         self.stream = connection.makefile("rb")
 
     def receive(self):
-        """The type, and the fields by name, as bytes."""
+        """The type, and the fields by name, as bytes. The whole frame is then in `last`."""
         header = self.stream.read(HEADER.size)
         if len(header) < HEADER.size:
             raise ConnectionResetError
         kind, length = HEADER.unpack(header)
         payload, names, fields = self.stream.read(length), {v: k for k, v in FIELDS.items()}, {}
+        self.last = header + payload
         while payload:
             tag, length = HEADER.unpack_from(payload)
             fields[names.get(tag)] = payload[HEADER.size :][:length]

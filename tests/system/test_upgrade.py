@@ -1,0 +1,99 @@
+"""Sandboxes go on when the toolkit under them is replaced."""
+
+import json
+import shutil
+
+import pytest
+
+from support.commands import IN_LAB, detach
+from support.formats import API
+from support.hosts import another_host, record_of
+from support.space import BUILD
+from support.templates import image_of
+from support.world import World
+
+SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+WAITS = "echo before; until [ -e /dev/shm/end ]; do sleep 0.2; done; echo after; exit 7"
+
+
+def install(space, prefix, mark):
+    """Returns `space` with these tools alone. Bytes after an ELF file's end change only its digest."""
+    space.tool("cmake", "--install", BUILD, "--prefix", prefix, "--strip")
+    for program in (*prefix.glob("bin/*"), *prefix.glob("libexec/space/space-*")):
+        with open(program, "r+b") as file:
+            if file.read(4) == b"\x7fELF":
+                file.seek(0, 2)
+                file.write(mark)
+    return space.using(PATH=f"{prefix}/bin:{SYSTEM_PATH}")
+
+
+def initramfs(space):
+    return space.root / "artifacts" / json.loads((space.root / "host.json").read_text())["initramfs"]["image"]
+
+
+def key_sent(world, space, name, host, path):
+    space.sh(name, f'curl -fsS -H "X-Api-Key: $KEY" https://{host}{path}')
+    return world.requests(path)[0]["key"]
+
+
+@pytest.mark.skipif(IN_LAB, reason="too slow for the lab, and no part of it depends on the VMM")
+def test_running_and_suspended_sandboxes_outlive_their_toolkit(toolkit, tmp_path):
+    with another_host(toolkit) as root:
+        root("template", "import", "default", image_of(toolkit, "default"))
+        with World() as world:
+            host = world.tools(root).using(KEY="the-key")
+            try:
+                upgrade(world, host, tmp_path)
+            finally:
+                host.remove(host.ids())
+
+
+def upgrade(world, host, directory):
+    old = install(host, directory / "old", b"this release")
+    processes = {}
+    for name in ("running", "asleep"):
+        old.create("--name", name, "--memory", "256M", "--secret", f"KEY@{API}")
+        old.sh(name, f"echo {name} | tee /root/disk >/dev/shm/memory")
+        processes[name] = detach(old, name, WAITS)
+    old("suspend", "asleep")
+    before, old_initramfs = old.describe("running"), initramfs(old)
+    old_base = host.root / "store/objects" / record_of(old, "running")["snapshots"]["base"]
+
+    # At another prefix, which is the harder case: not even the paths of the old programs remain.
+    shutil.rmtree(directory / "old")
+    new = install(host, directory / "new", b"the next release")
+    new("setup")
+    assert initramfs(new) != old_initramfs
+    new("gc")
+    assert not old_initramfs.exists() and not list(host.root.glob("bases/*/*")) and old_base.exists()
+    assert new("gc", "--dry-run").out == ""
+
+    # Its monitor has not yet needed a resolver, and has to find one now.
+    assert key_sent(world, new, "running", API, "/old-gateway") == "the-key"
+    new("policy", "set", "running", "-", input='{"allow": ["other.example.test"]}')
+    assert (
+        new.sh("running", f"curl -s https://other.example.test https://{API} || true")
+        == "hello from other.example.test"
+    )
+    assert [new.describe("running")[part] for part in ("vm", "gateway")] == [before["vm"], before["gateway"]]
+
+    new("wake", "asleep")
+    assert key_sent(world, new, "asleep", API, "/new-gateway") == "the-key"
+    child = new("fork", "-q", "running").out.strip()
+    stream = new("export", "asleep", "--have", "-", input=new("store", "have").stdout).stdout
+    new("import", "--trust", "--name", "copy", input=stream)
+    for name, origin in (
+        ("running", "running"),
+        ("asleep", "asleep"),
+        (child, "running"),
+        ("copy", "asleep"),
+    ):
+        assert new.sh(name, "cat /root/disk /dev/shm/memory; touch /dev/shm/end").split() == [origin, origin]
+        assert new("attach", name, processes[origin], code=7).out == "before\nafter\n"
+
+    # A boot is what gives an old sandbox the new agent.
+    new("stop", "running")
+    new("start", "running")
+    assert new.sh("running", "cat /root/disk; tail -c 16 /proc/1/exe") == "running\nthe next release"
+    new("rm", "running", "asleep", child, "copy")
+    assert not old_base.exists()
