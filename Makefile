@@ -33,7 +33,7 @@ test: deps servers all ## run the tests
 	@tests/run
 
 soak: deps servers all ## run the tests that are too slow for every change
-	$(PYTEST) -m slow tests/host tests/system
+	$(PYTEST) -m slow tests/host tests/system tests/lab
 
 bench: deps servers all ## run the benchmarks
 	@scripts/install-deps deps/bench.txt

@@ -9,7 +9,6 @@ SPACE_FIRECRACKER_DIR; without those, they are reported as skipped. Paths are re
 
 import os
 import re
-import shlex
 import signal
 import subprocess
 import sys
@@ -17,11 +16,11 @@ import tempfile
 from pathlib import Path
 
 from lab import disk, machine
-from support.space import BUILD, REPO, Space
-from support.templates import ensure_compiler, kernel_package
+from lab.script import lab_script, variables_for
+from support.space import Space
+from support.templates import COMPILER, ensure_compiler
 
 PYTEST = [sys.executable, "-m", "pytest", "-o", "testpaths=tests/system", "-m", "not slow"]
-PASSED_ON = ("SPACE_TRACE", "PYTEST_ADDOPTS", "PYTHONPATH", "LANG", "COLUMNS")
 
 
 def has_hardware_kvm():
@@ -29,44 +28,14 @@ def has_hardware_kvm():
     return os.access("/dev/kvm", os.R_OK | os.W_OK) and re.search(r"\b(vmx|svm)\b", flags)
 
 
-def variables_for(root):
-    return {
-        "SPACE_VMM": "firecracker",
-        "SPACE_ROOT": str(root),
-        "SPACE_TEST_ROOT": str(root),
-        "SPACE_BUILD": str(BUILD),
-        "PATH": f"{BUILD}/bin:{os.environ['PATH']}",
-    }
-
-
-def lab_script(command, firecracker_dir):
-    variables = {
-        **{name: os.environ[name] for name in PASSED_ON if name in os.environ},
-        **variables_for(f"{disk.MOUNT_POINT}/root"),
-        "SPACE_FIRECRACKER_DIR": firecracker_dir,
-        "SPACE_IN_LAB": "1",
-        "HOME": "/root",
-        "PYTHONUNBUFFERED": "1",
-        # Looking for plugins reads every installed package's metadata, which takes seconds here.
-        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-    }
-    steps = [
-        ["mount", "--mkdir", "-o", "noatime", "/dev/vda", disk.MOUNT_POINT],
-        ["cd", str(REPO)],
-        ["exec", "env", *(f"{name}={value}" for name, value in variables.items()), *command],
-    ]
-    return " && ".join(map(shlex.join, steps))
-
-
 def run_in_lab(command, space, firecracker_dir):
     # Nothing can be fetched in the lab, and nothing built in good time.
     space("setup")
     ensure_compiler(space)
-    package = kernel_package(space)
-    kernel = machine.unpack_kernel(package, BUILD / "lab" / package.parent.name)
+    kernel = machine.kernel_of(space)
     with tempfile.TemporaryDirectory(prefix="space-lab-", dir="/var/tmp") as directory:
         image = Path(directory, "root.img")
-        disk.make(image, space, firecracker_dir)
+        disk.make(image, space, firecracker_dir, ["default", COMPILER])
         return machine.run_script(kernel, image, lab_script(command, firecracker_dir))
 
 

@@ -15,13 +15,22 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from support.space import BUILD, Space
+from support.templates import kernel_package
+
 MEMORY = "6G"
+# A script that prints this loses its machine at once.
+CUT_THE_POWER = "lab: cut the power now"
 # Debian 12 ships the first; later releases and other distributions the second.
 VIRTIOFSD_PATHS = ("/usr/lib/qemu/virtiofsd", "/usr/libexec/virtiofsd")
 
 
 class LabError(Exception):
     """The lab itself failed, as opposed to the command inside it."""
+
+
+class PowerCut(Exception):
+    """The script asked for it, and QEMU has been killed."""
 
 
 @dataclass(frozen=True)
@@ -45,10 +54,17 @@ def unpack_kernel(package: Path, directory: Path) -> Kernel:
     return Kernel(image, index.parent)
 
 
-def run_script(kernel: Kernel, disk: Path, script: str) -> int:
+def kernel_of(space: Space) -> Kernel:
+    """The lab boots the package that this root's guests boot."""
+    package = kernel_package(space)
+    return unpack_kernel(package, BUILD / "lab" / package.parent.name)
+
+
+def run_script(kernel: Kernel, disk: Path, script: str, keep_writes: bool = False) -> int:
     """Run a Bash script in a new lab with `disk` as /dev/vda; stream its output, return its status.
 
-    What the lab writes to the disk is thrown away.
+    What the lab writes to the disk is thrown away, unless `keep_writes`. Even then the disk gets only what
+    the lab's kernel has sent to it: that kernel's page cache ends with the machine.
     """
     with tempfile.TemporaryDirectory(prefix="space-lab-", dir="/var/tmp") as name:
         job = Path(name)
@@ -57,7 +73,7 @@ def run_script(kernel: Kernel, disk: Path, script: str) -> int:
         (job / "command").write_text(script)
         (job / "status").touch()
         with _share_host_files(job / "virtiofs"):
-            _run_qemu(_qemu_command(kernel, disk, job))
+            _run_qemu(_qemu_command(kernel, disk, job, keep_writes))
         if status := (job / "status").read_text():
             return int(status)
         logs = "".join(log.read_text(errors="replace") for log in sorted(job.glob("*.log"))).splitlines()
@@ -104,7 +120,8 @@ def _kernel_command_line(job: Path) -> str:
     )
 
 
-def _qemu_command(kernel: Kernel, disk: Path, job: Path) -> list:
+def _qemu_command(kernel: Kernel, disk: Path, job: Path, keep_writes: bool) -> list:
+    cache = "cache=writeback" if keep_writes else "snapshot=on"
     options = [
         ("-machine", "q35,memory-backend=ram,sata=off,smbus=off"),
         ("-accel", "tcg"),
@@ -117,7 +134,7 @@ def _qemu_command(kernel: Kernel, disk: Path, job: Path) -> list:
         ("-kernel", kernel.image),
         ("-append", _kernel_command_line(job)),
         ("-serial", f"file:{job}/console.log"),
-        ("-drive", f"file={disk},format=raw,if=virtio,snapshot=on,discard=unmap"),
+        ("-drive", f"file={disk},format=raw,if=virtio,{cache},discard=unmap"),
         ("-chardev", f"socket,id=files,path={job}/virtiofs"),
         ("-device", "vhost-user-fs-pci,chardev=files,tag=host"),
         ("-device", "virtio-rng-pci"),
@@ -135,7 +152,11 @@ def _run_qemu(command: list) -> None:
     # QEMU reopens its stdout, which would truncate a log file; so it gets a pipe.
     with subprocess.Popen(_dying_with_us(command), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as qemu:
         try:
+            tail = b""
             while chunk := qemu.stdout.read1():
+                tail = tail[-len(CUT_THE_POWER) :] + chunk
+                if CUT_THE_POWER.encode() in tail:
+                    raise PowerCut
                 sys.stdout.buffer.write(chunk)
                 sys.stdout.buffer.flush()
         except BaseException:
