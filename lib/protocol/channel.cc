@@ -24,17 +24,23 @@ void Channel::queue(Message message) {
 
 void Channel::flush() {
   while (!outgoing_.empty()) {
-    const std::string_view rest = std::string_view(outgoing_.front().encoded()).substr(sent_of_first_);
-    // Small frames that were queued together travel in one packet.
-    const int more = outgoing_.size() > 1 ? MSG_MORE : 0;
-    const ssize_t count = ::send(socket_, rest.data(), rest.size(), MSG_DONTWAIT | MSG_NOSIGNAL | more);
+    // Frames that were queued together go in one call, and so in few packets.
+    std::array<iovec, 256> pieces;
+    msghdr batch{.msg_iov = pieces.data(), .msg_iovlen = std::min(pieces.size(), outgoing_.size())};
+    for (std::size_t index = 0; index < batch.msg_iovlen; ++index) {
+      const std::string_view rest =
+          std::string_view(outgoing_[index].encoded()).substr(index == 0 ? sent_of_first_ : 0);
+      pieces[index] = {const_cast<char*>(rest.data()), rest.size()};
+    }
+    const ssize_t count = sendmsg(socket_, &batch, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (would_block(count)) return;
     if (count < 0) throw Disconnected();
     unsent_ -= count;
-    sent_of_first_ += count;
-    if (static_cast<std::size_t>(count) < rest.size()) return;
-    outgoing_.pop_front();
-    sent_of_first_ = 0;
+    for (sent_of_first_ += count; !outgoing_.empty(); outgoing_.pop_front()) {
+      if (sent_of_first_ < outgoing_.front().encoded().size()) break;
+      sent_of_first_ -= outgoing_.front().encoded().size();
+    }
+    if (sent_of_first_ > 0) return;  // the socket is full
   }
 }
 

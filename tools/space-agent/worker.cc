@@ -15,8 +15,13 @@ namespace {
 // The host has the deadlines, and a worker whose connection a snapshot has cut is killed by the agent.
 void send(Channel& channel, const Message& message) { channel.send(message, Deadline::never()); }
 
+// Small files go many to a packet. The last of them leave in wait_for_close.
 void get(Channel& channel, const Message& request) {
-  read_tree(request.text(Field::path), [&](const Message& message) { send(channel, message); });
+  constexpr std::size_t kBatchBytes = 32U << 10U;
+  read_tree(request.text(Field::path), [&](const Message& message) {
+    if (channel.unsent() + message.encoded().size() < kBatchBytes) return channel.queue(message);
+    send(channel, message);
+  });
 }
 
 void put(Channel& channel, const Message& request) {
