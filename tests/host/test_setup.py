@@ -1,5 +1,6 @@
 """space-host setup and down, each in a new root with no way out to a network."""
 
+import fcntl
 import functools
 import hashlib
 import http.server
@@ -106,6 +107,27 @@ def test_a_new_agent_is_noticed_by_the_next_create_and_needs_no_download(new_roo
 
     (tmp_path / "bin/space-host").unlink()
     offline.tool(create)
+
+
+def test_gc_deletes_an_old_initramfs_between_pipelines_and_keeps_an_old_firecracker(hosts):
+    (space,) = hosts(1)
+    space("store", "have")
+    space("gc")
+    artifacts = space.root / "artifacts"
+    current = set(artifacts.glob("*/*"))
+    old = {
+        name: artifacts / (str(n) * 64) / name
+        for n, name in enumerate(("initramfs", "firecracker", "jailer"))
+    }
+    for path in old.values():
+        path.parent.mkdir()
+        path.touch()
+    with open(space.root / "run/steps.lock", "w") as step:
+        fcntl.flock(step, fcntl.LOCK_SH)
+        assert space("gc").out == ""
+    assert str(old["initramfs"].parent) in space("gc", "--dry-run").out and old["initramfs"].exists()
+    space("gc")
+    assert set(artifacts.glob("*/*")) == current | {old["firecracker"], old["jailer"]}
 
 
 def test_concurrent_first_uses_download_once(new_root, server):

@@ -36,7 +36,7 @@ def key_sent(world, space, name, host, path):
     return world.requests(path)[0]["key"]
 
 
-@pytest.mark.skipif(IN_LAB, reason="too slow for the lab, and no part of it depends on the VMM")
+@pytest.mark.skipif(IN_LAB, reason="two installs and two boots are too slow for the lab")
 def test_running_and_suspended_sandboxes_outlive_their_toolkit(toolkit, tmp_path):
     with another_host(toolkit) as root:
         root("template", "import", "default", image_of(toolkit, "default"))
