@@ -157,8 +157,10 @@ std::string Sandbox::path(std::string_view file) const { return cat(root_.sandbo
 void Sandbox::save() {
   std::string text = record_.to_json().dump() + '\n';
   if (text == saved_) return;
+  // A write that fails may have replaced the file all the same, and going back must then write too.
+  const bool may_be_new = std::exchange(saved_, {}).empty();
   replace_file(root_.record_path(id()), text);
-  if (saved_.empty()) {
+  if (may_be_new) {
     for (const char* directory : {"sandboxes", "names"}) sync_path(root_.path(directory));
   }
   saved_ = std::move(text);

@@ -50,6 +50,8 @@ void suspend(Step& step) {
   const Record captured = record;
   Rollback undo([&] {
     record = captured;
+    // The record may say `suspended` by now, and the disk must not change for as long as it does.
+    step.sandbox().save();
     thaw_vm(step.sandbox(), store);
   });
   record.state = State::suspended;
