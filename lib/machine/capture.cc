@@ -11,6 +11,7 @@
 #include "machine/snapshot.h"
 #include "sandbox/cgroup.h"
 #include "sandbox/netns.h"
+#include "storage/pool.h"
 #include "storage/subvolume.h"
 #include "vmm/vmm.h"
 
@@ -48,13 +49,10 @@ void seal_files(const std::string& live_dir, const Record& record) {
 }
 
 // A sparse pool that outgrows the file system under it gets I/O errors, not ENOSPC, and may turn read-only.
-// So this is asked beforehand. The dirty pages are among the VM's private memory.
+// So this is asked beforehand.
 void require_room(const Sandbox& sandbox, const Store& store) {
-  const Record& record = sandbox.record();
-  const std::uint64_t dirty = record.vm->dirty_log_lost
-                                  ? record.machine.memory_bytes
-                                  : Cgroup(sandbox.root(), record.id, Part::vm).memory_bytes();
-  const std::uint64_t needed = std::min(dirty, record.machine.memory_bytes) + 64 * kMiB;
+  require_writable_pool(sandbox.root());
+  const std::uint64_t needed = capture_bytes(sandbox) + 64 * kMiB;
   if (store.free_bytes() >= needed) return;
   throw Error(
       Exit::failed, "cannot take a snapshot: the store is full",
@@ -72,6 +70,13 @@ void freeze(Sandbox& sandbox) {
 }
 
 }  // namespace
+
+// The dirty pages are among the VM's private memory.
+std::uint64_t capture_bytes(const Sandbox& sandbox) {
+  const Record& record = sandbox.record();
+  if (record.vm->dirty_log_lost) return record.machine.memory_bytes;
+  return std::min(Cgroup(sandbox.root(), record.id, Part::vm).memory_bytes(), record.machine.memory_bytes);
+}
 
 std::string capture_vm(Sandbox& sandbox, const Store& store) {
   const Trace trace("capture");

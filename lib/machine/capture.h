@@ -7,6 +7,9 @@
 
 namespace space {
 
+// The most that a snapshot of a running or paused sandbox would now add to the store for its memory.
+std::uint64_t capture_bytes(const Sandbox& sandbox);
+
 // Takes a snapshot of a running or paused sandbox and returns the object, which the sandbox holds as
 // record.vm->latest. It leaves the VM paused and the record unsaved: thaw_vm() or a suspend comes next.
 // If it fails, the sandbox is as it was.

@@ -2,10 +2,33 @@
 
 #include "common/error.h"
 #include "common/file.h"
+#include "common/random.h"
 #include "common/text.h"
+#include "storage/pool.h"
 
 namespace space {
 namespace {
+
+// More than a launch writes: its logs, its guest's first writes, and the metadata of its clone.
+constexpr std::uint64_t kLaunchDiskBytes = 8 * kMiB;
+
+struct Resource {
+  const char* name;
+  const char* setting;
+  std::uint64_t reserve;
+  std::uint64_t available;
+
+  bool has_room_for(std::uint64_t needed) const { return available >= needed + reserve; }
+
+  void require(std::uint64_t needed) const {
+    if (has_room_for(needed)) return;
+    throw Error(Exit::unsupported, cat("not enough ", name),
+                cat(format_size(available), " is free, ",
+                    needed > 0 ? cat("the guest needs ", format_size(needed), ", ") : "",
+                    "and the host keeps ", format_size(reserve)),
+                cat("remove sandboxes, or lower ", setting));
+  }
+};
 
 std::uint64_t available_memory() {
   const std::string text = read_file("/proc/meminfo");
@@ -14,26 +37,68 @@ std::uint64_t available_memory() {
   return parse_size(std::string_view(text).substr(start, text.find('\n', start) - start), "/proc/meminfo");
 }
 
-void require(const Root& root, const char* setting, const char* fallback, std::string_view resource,
-             std::uint64_t available, std::uint64_t needed) {
-  const std::uint64_t reserve = parse_size(root.setting(setting).value_or(fallback), setting);
-  if (available >= needed + reserve) return;
-  throw Error(Exit::unsupported, cat("not enough ", resource),
-              cat(format_size(available), " is free, ",
-                  needed > 0 ? cat("the guest needs ", format_size(needed), ", ") : "", "and the host keeps ",
-                  format_size(reserve)),
-              cat("remove sandboxes, or lower ", setting));
+Resource memory_of(const Root& root) {
+  constexpr const char* kSetting = "SPACE_RESERVE_MEMORY";
+  return {"memory", kSetting, parse_size(root.setting(kSetting).value_or("256M"), kSetting),
+          available_memory()};
+}
+
+Resource disk_of(const Root& root, const Store& store) {
+  constexpr const char* kSetting = "SPACE_RESERVE_DISK";
+  require_writable_pool(root);
+  return {"disk space", kSetting, parse_size(root.setting(kSetting).value_or("1G"), kSetting),
+          store.free_bytes()};
+}
+
+// A claim is a file named "MEMORY_BYTES.ID". It counts while it is locked, so it ends with its process.
+struct Claims {
+  std::vector<std::string> paths;
+  std::uint64_t memory_bytes = 0;
+};
+
+Claims live_claims(const std::string& directory) {
+  Claims claims;
+  for (const std::string& name : list_directory(directory)) {
+    std::string path = cat(directory, '/', name);
+    if (try_lock_file(path, Lock::shared)) {
+      remove_file(path);
+    } else {
+      claims.paths.push_back(std::move(path));
+      claims.memory_bytes += parse_number(split(name, '.').front()).value_or(0);
+    }
+  }
+  return claims;
 }
 
 }  // namespace
 
 void check_reserves(const Root& root, const Store& store, const Machine& machine) {
-  require(root, "SPACE_RESERVE_MEMORY", "256M", "memory", available_memory(), machine.memory_bytes);
-  check_disk_reserve(root, store);
+  memory_of(root).require(machine.memory_bytes);
+  check_disk_reserve(root, store, kLaunchDiskBytes);
 }
 
-void check_disk_reserve(const Root& root, const Store& store) {
-  require(root, "SPACE_RESERVE_DISK", "1G", "disk space", store.free_bytes(), 0);
+void check_disk_reserve(const Root& root, const Store& store, std::uint64_t needed_bytes) {
+  disk_of(root, store).require(needed_bytes);
+}
+
+Fd admit_launch(const Root& root, const Store& store, const Machine& machine) {
+  const std::string directory = root.path("run/launches");
+  make_directories(directory);
+  for (;;) {
+    Fd turn = lock_file(root.path("run/launches.lock"));
+    // The claims come first, so that a launch which ends meanwhile is counted twice rather than never.
+    const Claims others = live_claims(directory);
+    const Resource memory = memory_of(root);
+    const Resource disk = disk_of(root, store);
+    memory.require(machine.memory_bytes);
+    disk.require(kLaunchDiskBytes);
+    if (memory.has_room_for(others.memory_bytes + machine.memory_bytes) &&
+        disk.has_room_for((others.paths.size() + 1) * kLaunchDiskBytes)) {
+      return lock_file(cat(directory, '/', machine.memory_bytes, '.', random_id()));
+    }
+    turn.reset();
+    lock_file(others.paths.front(), Lock::shared);
+  }
 }
 
 }  // namespace space

@@ -4,6 +4,7 @@
 #include <linux/magic.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/statvfs.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -95,6 +96,18 @@ void mount_pool(const Root& root) {
     throw Error::from_errno("mount", image);
   }
   check(chmod(store.c_str(), 0700), "restrict", store);
+}
+
+bool pool_is_read_only(const Root& root) {
+  struct statvfs status{};
+  return statvfs(root.path("store").c_str(), &status) == 0 && (status.f_flag & ST_RDONLY) != 0;
+}
+
+void require_writable_pool(const Root& root) {
+  if (!pool_is_read_only(root)) return;
+  throw Error(Exit::unsupported, root.path("store"),
+              "has turned read-only: the disk under it is full, or failing",
+              "make room, space stop what runs, space gc, then space-host down");
 }
 
 }  // namespace space

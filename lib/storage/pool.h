@@ -8,4 +8,9 @@ namespace space {
 // file on a loop device, which is made on first use and mounted again after a reboot.
 void mount_pool(const Root& root);
 
+// btrfs turns read-only when it cannot write its metadata, and stays so until it is mounted afresh.
+bool pool_is_read_only(const Root& root);
+// Throws Exit::unsupported then, with the way out.
+void require_writable_pool(const Root& root);
+
 }  // namespace space

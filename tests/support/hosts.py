@@ -20,13 +20,16 @@ NO_ACCOUNT = {
 
 
 @contextlib.contextmanager
-def another_host(first):
-    """It has the kernel and VMM of `first`, and no template. On the way out it must be empty."""
-    with tempfile.TemporaryDirectory(prefix="space-host-", dir=first.root.parent) as directory:
+def another_host(first, parent=None):
+    """It has the kernel and VMM of `first`, and no template. On the way out it must be empty.
+
+    `parent` is a directory on another file system.
+    """
+    with tempfile.TemporaryDirectory(prefix="space-host-", dir=parent or first.root.parent) as directory:
         root = Path(directory)
         for name in ("config", "host.json"):
             shutil.copy2(first.root / name, root)
-        subprocess.run(["cp", "-al", first.root / "artifacts", root], check=True)
+        subprocess.run(["cp", "-a" if parent else "-al", first.root / "artifacts", root], check=True)
         space = Space(root, {**NO_ACCOUNT, "SPACE_POOL_SIZE": "8G"})
         try:
             yield space

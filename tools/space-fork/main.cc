@@ -62,6 +62,8 @@ Json record_child(const Sandbox& parent, const Store& store, const Record& recor
 void fork_sandbox(Step& step, const Request& request) {
   const Store store = Store::open(step.root());
   check_reserves(step.root(), store, step.record().machine);
+  if (step.record().state == State::running || step.record().state == State::paused)
+    check_disk_reserve(step.root(), store, capture_bytes(step.sandbox()));
   const Record child = child_of(step.record(), snapshot_of(step.sandbox(), store, "forked"), request);
   for (std::uint64_t made = 0; made < request.count; ++made) {
     step.emit_instead(record_child(step.sandbox(), store, child).set("deadline", request.deadline));

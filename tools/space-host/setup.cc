@@ -1,6 +1,7 @@
 #include "space-host/setup.h"
 
 #include <sys/mount.h>
+#include <unistd.h>
 
 #include "common/error.h"
 #include "common/file.h"
@@ -11,6 +12,7 @@
 #include "sandbox/cgroup.h"
 #include "space-host/firecracker.h"
 #include "space-host/kernel.h"
+#include "storage/pool.h"
 #include "storage/store.h"
 #include "template/template.h"
 
@@ -51,6 +53,17 @@ void unmount(const std::string& path) {
   throw Error::from_errno("unmount", path);
 }
 
+// A pool that has failed cannot be mounted afresh while another mount namespace, such as any container's, has
+// a copy of the mount. Removing the mount point detaches those.
+void unmount_pool(const Root& root) {
+  const std::string store = root.path("store");
+  const bool has_failed = pool_is_read_only(root);
+  unmount(store);
+  if (!has_failed) return;
+  check(rmdir(store.c_str()), "remove", store);
+  make_directories(store);
+}
+
 }  // namespace
 
 void set_up(const Root& root, const SetupOptions& options) {
@@ -74,7 +87,7 @@ void take_down(const Root& root) {
   const Fd lock = lock_file(root.path("mount.lock"));
   const bool prepared = is_mount_point(root.path("run"));
   if (prepared) refuse_if_in_use(root);
-  if (exists(root.path("pool.img")) && is_mount_point(root.path("store"))) unmount(root.path("store"));
+  if (exists(root.path("pool.img")) && is_mount_point(root.path("store"))) unmount_pool(root);
   if (!prepared) return;
   Cgroup::remove_parent(root);
   unmount(root.path("run"));

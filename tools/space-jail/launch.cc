@@ -54,7 +54,7 @@ class Launcher {
         platform_(vmm_.platform(root_, ensure_installation(root_), {})) {}
 
   void launch() {
-    check_reserves(root_, store_, record_.machine);
+    const Fd admitted = admit_launch(root_, store_, record_.machine);
     if (record_.state == State::created && record_.snapshots.resume.empty()) choose_first_start();
     if (!record_.snapshots.resume.empty()) check_snapshot();
     if (!record_.snapshots.resume.empty()) copy_disk_from(sandbox_, store_, record_.snapshots.resume);
@@ -99,6 +99,7 @@ class Launcher {
       sandbox_.save();
       vmm_.resume(root_, record_, deadline);
       connect_agent(root_, record_, deadline);
+      check_disk_reserve(root_, store_, capture_bytes(sandbox_));
       store_.set_ref(ref, capture_vm(sandbox_, store_));
     });
     release_vm(sandbox_);
@@ -152,17 +153,24 @@ class Launcher {
     if (resumed.empty()) ++record_.timeline;
   }
 
+  // If the record cannot be taken back and still names the VM, that holds the only memory there is, and
+  // stays.
+  void go_back() {
+    const Rollback release([&] {
+      const std::optional<Vm> named = read_record(root_, record_.id).value().vm;
+      if (!named || !named->process.alive()) release_vm(sandbox_);
+    });
+    record_ = former_;
+    record_.snapshots.disk_copy_of.clear();
+    sandbox_.save();
+  }
+
   // Starts the VMM, and has `bring_up` save the record and then let the guest run.
   void run_vm(const std::function<void(Deadline)>& bring_up) {
     const bool boots = record_.snapshots.resume.empty();
     const Deadline deadline = options_.deadline.earlier(boots ? kBootBudget : kReadinessBudget);
 
-    Rollback undo([&] {
-      release_vm(sandbox_);
-      record_ = former_;
-      record_.snapshots.disk_copy_of.clear();
-      sandbox_.save();
-    });
+    Rollback undo([&] { go_back(); });
     const Cgroup cgroup(root_, record_.id, Part::vm);
     cgroup.create(cgroup_limits(record_.machine, vmm_));
     Logs logs(sandbox_, cgroup, netns_);
