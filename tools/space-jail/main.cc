@@ -19,6 +19,11 @@
 namespace space {
 namespace {
 
+struct UpFlags {
+  bool or_boot = false;
+  bool no_boot = false;
+};
+
 // Shared by the workers, so that one command warns once however many VMs it launches.
 std::atomic_flag& shared_flag() {
   void* page =
@@ -47,12 +52,14 @@ void warm_up(Sandbox& sandbox) {
   rehearse_command(connect_agent(sandbox.root(), sandbox.record(), deadline), deadline);
 }
 
-void up(Step& step, bool or_boot, std::atomic_flag& warned) {
+void up(Step& step, const UpFlags& flags, std::atomic_flag& warned) {
   step.follow(Direction::up);
   Sandbox& sandbox = step.sandbox();
   Record& record = step.record();
   if (!record.peer.empty()) throw Error(Exit::conflict, {}, "has a peer in place of a VM");
-  const LaunchOptions options{or_boot, deadline_of(step.input())};
+  if (flags.no_boot && (record.state == State::stopped || record.state == State::failed))
+    throw wrong_state(record, "woken");
+  const LaunchOptions options{flags.or_boot, deadline_of(step.input())};
   const Deadline ready = options.deadline.earlier(kReadinessBudget);
   const bool from_pool = record.state == State::created && record.vm && record.vm->boot == "pool";
 
@@ -117,12 +124,14 @@ int jail(int argc, char** argv) {
       "Launches each sandbox's jailed VMM, from its snapshot or by booting its disk.",
       {"space-create | space-net | space-jail | space-exec -- uname -r", "space-jail down dev"});
   StepOptions options;
-  bool or_boot = false;
+  UpFlags flags;
   bool stop = false;
   CommandLine down_verb =
       command_line.verb("down", "End the VMM; a guest that is not suspended is halted first");
   down_verb.flag("--stop", stop, "give up the memory of a suspended sandbox too");
-  command_line.flag("--or-boot", or_boot, "boot the disk if the snapshot cannot be loaded on this host");
+  command_line.flag("--or-boot", flags.or_boot,
+                    "boot the disk if the snapshot cannot be loaded on this host");
+  command_line.flag("--no-boot", flags.no_boot, "refuse a sandbox that has stopped or failed");
   options.add_to(command_line);
   command_line.parse(argc, argv);
 
@@ -130,7 +139,7 @@ int jail(int argc, char** argv) {
   options.gone_is_done = down_verb.given();
   if (down_verb.given()) return run_steps(root, options, [&](Step& step) { down(step, stop); });
   std::atomic_flag& warned = shared_flag();
-  return run_steps(root, options, [&](Step& step) { up(step, or_boot, warned); });
+  return run_steps(root, options, [&](Step& step) { up(step, flags, warned); });
 }
 
 }  // namespace

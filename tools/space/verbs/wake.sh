@@ -14,4 +14,4 @@
 . "$verbs/_store.sh"
 through_store fetch
 pipeline "$first"'space-list --to-be woken --state running,paused,suspended "${names[@]}" |
-  space-net | space-gateway "${options[@]}" | space-jail | space-unwind "${output[@]}"' "${given[@]}"
+  space-net | space-gateway "${options[@]}" | space-jail --no-boot | space-unwind "${output[@]}"' "${given[@]}"
