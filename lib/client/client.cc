@@ -7,6 +7,7 @@
 #include "common/process.h"
 #include "common/text.h"
 #include "sandbox/sandbox.h"
+#include "sandbox/stall.h"
 
 namespace space {
 namespace {
@@ -22,7 +23,7 @@ int wake(const std::string& name_or_id) {
 bool needs_wake(const Record& record) {
   if (record.state == State::paused || record.state == State::suspended) return true;
   if (record.state != State::running) throw wrong_state(record, "used");
-  return record.vm->frozen || (record.gateway && !record.gateway->alive());
+  return record.vm->frozen || (record.gateway && (!record.gateway->alive() || is_stalled(*record.gateway)));
 }
 
 // Taking the lock waits out a step that is under way, such as one that has yet to give a guest its identity.

@@ -9,6 +9,7 @@
 #include "sandbox/link.h"
 #include "sandbox/netns.h"
 #include "sandbox/sandbox.h"
+#include "sandbox/stall.h"
 
 namespace space {
 namespace {
@@ -37,12 +38,16 @@ Json describe_net(const Root& root, const Record& record) {
 Json describe_gateway(const Gateway& gateway) {
   Json pids = Json::array();
   for (const ProcessId& process : gateway.processes) pids.push(process.pid);
-  return Json::object({{"pids", pids}, {"ca", gateway.ca}});
+  Json json = Json::object({{"pids", pids}, {"ca", gateway.ca}});
+  if (is_stalled(gateway)) json.set("stalled", true);
+  return json;
 }
 
 Json describe_vm(const Vm& vm) {
-  return Json::object(
+  Json json = Json::object(
       {{"vmm", vm.vmm}, {"isolation", vm.isolation}, {"boot", vm.boot}, {"pid", vm.process.pid}});
+  if (is_stalled(vm.process)) json.set("stalled", true);
+  return json;
 }
 
 }  // namespace

@@ -2,11 +2,14 @@
 #include <sys/prctl.h>
 
 #include "common/file.h"
+#include "common/report.h"
 #include "common/rollback.h"
+#include "common/text.h"
 #include "common/tool.h"
 #include "egress/configure.h"
 #include "egress/control.h"
 #include "sandbox/netns.h"
+#include "sandbox/stall.h"
 #include "sandbox/step.h"
 #include "sandbox/teardown.h"
 #include "space-gateway/authority.h"
@@ -50,15 +53,27 @@ void start(Sandbox& sandbox, const GatewayFiles& files, const Fd& netns) {
   stop.commit();
 }
 
+// False if the gateway has ended or hangs. It keeps nothing that a new one would lack.
+bool reload(const Record& record, const GatewayFiles& files) {
+  const Deadline deadline = 60s;
+  try {
+    return ask_monitor(files, kReload, deadline);
+  } catch (const Error& error) {
+    if (!deadline.passed()) throw;
+    warn(cat(record.title(), ": starting another gateway: ", error.what()));
+    return false;
+  }
+}
+
 void up(Step& step, const Wishes& wishes) {
   Record& record = step.record();
   step.follow(Direction::up);
   const Fd netns = open_netns(step.root(), record.id);
   const GatewayFiles files = files_of(step.root(), record);
   configure(record, files, wishes);
-  if (record.gateway && record.gateway->alive()) {
+  if (record.gateway && record.gateway->alive() && !is_stalled(*record.gateway)) {
     make_authority(record, files);
-    if (ask_monitor(files, kReload)) return;
+    if (reload(record, files)) return;
   }
   start(step.sandbox(), files, netns);
 }

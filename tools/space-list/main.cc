@@ -8,6 +8,7 @@
 #include "common/tool.h"
 #include "sandbox/activity.h"
 #include "sandbox/descriptor.h"
+#include "sandbox/stall.h"
 #include "sandbox/step.h"
 #include "space-list/usage.h"
 
@@ -117,6 +118,8 @@ class Listing {
     if (!record.reason.empty()) notes.push_back(record.reason);
     if (record.state == State::running && record.gateway && !record.gateway->alive())
       notes.emplace_back("gateway down");
+    if (record.gateway && is_stalled(*record.gateway)) notes.emplace_back("gateway stalled");
+    if (record.vm && is_stalled(record.vm->process)) notes.emplace_back("VMM stalled");
     if (!record.pool.empty()) notes.emplace_back("in a pool");
     if (record.exit_code) notes.push_back(cat("exit ", *record.exit_code));
     if (record.expires_at) notes.push_back("expires in " + until(*record.expires_at - unix_time()));
