@@ -1,105 +1,81 @@
-"""SIGKILL of a tool at one of its state-changing system calls, injected from outside by strace.
+"""Tools that are killed, that meet I/O errors, or that race.
 
 Afterwards the sandbox is in its old state or its new one, with its memory and disk, and gc leaves the
 host clean.
 """
 
-import collections
 import os
 import random
-import re
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.leaks import inventory
+from support.commands import finish
+from support.hosts import directory_of
+from support.locks import held, waits_for_a_lock
 from support.space import wait_until
-
-FILE_CALLS = "mkdir,rmdir,symlink,link,rename,unlink,unlinkat,fsync,fdatasync,ftruncate"
-CALLS = f"{FILE_CALLS},ioctl,mount,umount2,clone,connect"
-UP = ["space-net", "space-gateway", "space-jail"]
-DOWN = ["space-jail down", "space-gateway down", "space-net down"]
-
-# What comes before, the steps, and the states that the sandbox may be in afterwards.
-OPERATIONS = {
-    "create": (None, ["space-create --name victim", *UP], {None, "running"}),
-    "suspend": ("wake", ["space-snap suspend victim", *DOWN], {"running", "suspended"}),
-    "wake": ("suspend", ["space-net victim", *UP[1:]], {"suspended", "running"}),
-    "fork": ("wake", ["space-fork victim --label child=1", *UP], {"running"}),
-    "rollback": ("wake", ["space-snap rollback tag victim", *UP], {"running", "suspended"}),
-    "rm": ("wake", ["space-create down victim"], {None, "running", "failed"}),
-}
+from support.sweep import OPERATIONS, FailingDisk, IoError, Kill, Sweep
 
 
-class Trial:
-    def __init__(self, space, operation, trace):
-        self.space, self.operation, self.trace = space, operation, trace
-        self.before, self.steps, self.outcomes = OPERATIONS[operation]
-        self.baseline = inventory(space.root)
-
-    def state(self):
-        return self.space.tool("space-list", "victim", code=None).descriptor.get("state")
-
-    def prepare(self):
-        if self.before and not self.state():
-            self.space("create", "--name", "victim")
-            self.space.sh("victim", "echo disk >/disk; echo memory >/dev/shm/memory")
-            self.space("checkpoint", "victim", "tag")
-        if self.before:
-            self.space(self.before, "victim")
-
-    def run(self, step, options):
-        """Long-lived children are let go when they are executed."""
-        steps = list(self.steps)
-        steps[step] = f"strace -f -b execve -o {self.trace} {options} {steps[step]}"
-        self.prepare()
-        self.space.shell(" | ".join(steps), code=None)
-        return self.trace.read_text()
-
-    def points(self, step):
-        """strace counts each call in each process by itself."""
-        calls = collections.Counter(
-            re.findall(r"^(\d+) +(\w+)\(", self.run(step, f"-e trace={CALLS}"), re.MULTILINE)
-        )
-        self.check()
-        return sorted({(call, nth) for (_, call), count in calls.items() for nth in range(1, count + 1)})
-
-    def check(self, collect_first=True):
-        space = self.space
-        if collect_first or self.operation in ("create", "rm"):
-            space("gc")
-            assert space("gc", "--dry-run").out == ""
-            assert self.state() in self.outcomes
-        if self.before and self.state() not in (None, "failed"):
-            assert space.sh("victim", "cat /disk /dev/shm/memory").split() == ["disk", "memory"]
-        space("gc")
-        space.remove([d["id"] for d in space.tool("space-list", "--label", "child=1").descriptors])
-        if self.operation in ("create", "rm"):
-            self.finish()
-
-    def finish(self):
-        self.space("rm", "victim", code=0 if self.state() else 3)
-        wait_until(lambda: not inventory(self.space.root) - self.baseline, "a clean host", timeout=30)
+def sample(count):
+    seeded = random.Random(1)
+    return lambda points: seeded.sample(points, min(count, len(points)))
 
 
-@pytest.mark.parametrize("kills", [2, pytest.param(None, marks=pytest.mark.slow)], ids=["sample", "all"])
+@pytest.fixture
+def sweep(space, tmp_path, capsys):
+    def run(operation, fault, choose):
+        made = Sweep(space, operation, fault, tmp_path)
+        try:
+            made.run(choose)
+        finally:
+            with capsys.disabled():
+                print(f"\n{made.summary()}")
+        assert not any(made.problems.values())
+        assert made.injected > 0
+
+    return run
+
+
 @pytest.mark.parametrize("operation", OPERATIONS)
-def test_a_tool_is_killed(space, tmp_path, operation, kills):
-    trial, seeded, killed = Trial(space, operation, tmp_path / "trace"), random.Random(1), 0
-    for step in range(len(trial.steps)):
-        points = trial.points(step)
-        for call, nth in seeded.sample(points, min(kills, len(points))) if kills else points:
-            print(trial.steps[step], call, nth)
-            killed += "killed by SIGKILL" in trial.run(
-                step, f"-e trace={call} -e inject={call}:signal=KILL:when={nth}"
-            )
-            # Every other time, the next command has to recover by itself.
-            trial.check(collect_first=killed % 2 == 0)
-    trial.finish()
-    print(f"{operation}: {killed} kills")
-    assert killed >= len(trial.steps)
+def test_a_tool_is_killed(sweep, operation):
+    sweep(operation, Kill, sample(2))
+
+
+@pytest.mark.parametrize("operation", ["suspend", "checkpoint", "wake", "fork"])
+def test_a_call_fails(sweep, operation):
+    sweep(operation, IoError, sample(1))
+
+
+def test_the_disk_fails_for_good_during_a_wake(sweep):
+    """The last syncs of space-jail come after the record has given up the snapshot."""
+    sweep("wake", FailingDisk, lambda points: points[-5:] if len(points) > 4 else [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("operation", OPERATIONS)
+@pytest.mark.parametrize("fault", [Kill, FailingDisk, IoError])
+def test_every_point(sweep, fault, operation):
+    sweep(operation, fault, list)
+
+
+def test_a_wake_does_not_boot_a_sandbox_that_was_stopped_on_its_way(space):
+    name = space.create()
+    space("pause", name)
+    with held(directory_of(space, name) / "lock"):
+        wake = space.popen("space", "wake", name, start_new_session=True)
+        wait_until(lambda: waits_for_a_lock(wake), "the wake to have seen it paused")
+        os.killpg(wake.pid, signal.SIGSTOP)
+        wait_until(lambda: not waits_for_a_lock(wake), "the wake to stand still")
+    try:
+        space("stop", name)
+    finally:
+        os.killpg(wake.pid, signal.SIGCONT)
+    code, _, errors = finish(wake)
+    assert code == 4 and "is stopped" in errors
+    assert space.describe(name)["state"] == "stopped" and space("gc", "--dry-run").out == ""
 
 
 def test_gc_spares_steps_that_are_taken_by_hand_or_still_to_come(space, tmp_path):
