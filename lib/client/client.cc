@@ -8,12 +8,13 @@
 #include "common/text.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/stall.h"
+#include "sandbox/transit.h"
 
 namespace space {
 namespace {
 
-// Another command may put the sandbox to sleep again between our wake and our look.
-constexpr int kWakeAttempts = 3;
+// Other commands may overtake our wake, or put the sandbox to sleep again before we look, many times over.
+constexpr auto kWakeBudget = 120s;
 
 // `space wake` says on our stderr why it fails. It gets neither our stdin nor our stdout, which are data.
 int wake(const std::string& name_or_id) {
@@ -27,14 +28,15 @@ bool needs_wake(const Record& record) {
 }
 
 // Taking the lock waits out a step that is under way, such as one that has yet to give a guest its identity.
-Record settled_record(const Root& root, const std::string& id) { return Sandbox::lock(root, id).record(); }
-
 Record running_record(const Root& root, const std::string& id) {
-  Record record = settled_record(root, id);
-  for (int attempt = 1; needs_wake(record); ++attempt) {
+  Record record = Sandbox::lock(root, id).record();
+  for (const Deadline deadline = kWakeBudget; needs_wake(record);) {
     const int code = wake(id);
-    record = settled_record(root, id);
-    const bool may_retry = attempt < kWakeAttempts && (code == 0 || code == static_cast<int>(Exit::conflict));
+    const Sandbox sandbox = Sandbox::lock(root, id);
+    record = sandbox.record();
+    // Being in transit is the one conflict that does not pass.
+    const bool overtaken = code == static_cast<int>(Exit::conflict) && !transit_of(sandbox);
+    const bool may_retry = (code == 0 || overtaken) && !deadline.passed();
     if (!may_retry && needs_wake(record)) throw Error(Exit::failed, record.title(), "could not be woken");
   }
   return record;

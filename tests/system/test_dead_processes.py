@@ -21,6 +21,7 @@ def host(world, module_space):
 
 @pytest.fixture(scope="module")
 def guest(host):
+    host("gc")  # a root that is kept between runs may have old bases
     return host.create("--allow", API)
 
 
