@@ -7,6 +7,7 @@
 
 #include "common/error.h"
 #include "common/file.h"
+#include "common/proxy_setting.h"
 #include "common/text.h"
 
 namespace space {
@@ -16,12 +17,6 @@ namespace {
 constexpr std::array kSystemBundles = {"/etc/ssl/certs/ca-certificates.crt",
                                        "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
                                        "/etc/ssl/cert.pem"};
-
-std::string either_case(const Root& root, const std::string& name) {
-  if (const char* lower = std::getenv(lower_case(name).c_str()); lower != nullptr && *lower != '\0')
-    return lower;
-  return root.setting(name).value_or("");
-}
 
 std::string absolute(std::string_view path) {
   return path.empty() ? "" : std::filesystem::absolute(path).string();
@@ -44,8 +39,8 @@ LocalSettings LocalSettings::of_host(const Root& root) {
   for (const std::string_view directory : split(search_path, ':')) {
     if (!directory.empty()) directories.push_back(absolute(directory));
   }
-  return {.proxy = either_case(root, "HTTPS_PROXY"),
-          .no_proxy = either_case(root, "NO_PROXY"),
+  return {.proxy = proxy_setting(root, "HTTPS_PROXY").value_or(""),
+          .no_proxy = proxy_setting(root, "NO_PROXY").value_or(""),
           .trust_file = absolute(root.setting("SSL_CERT_FILE").value_or("")),
           .trust_directories = join(directories, ":")};
 }

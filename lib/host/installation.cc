@@ -22,7 +22,7 @@ Installation describe(const Root& root, const Inventory& inventory) {
   const auto artifact = [&](const std::string& digest, std::string_view file) {
     return Artifact{digest, artifact_path(root, digest, file)};
   };
-  Installation installation{artifact(inventory.kernel->image, "vmlinux"), inventory.kernel->release,
+  Installation installation{artifact(inventory.kernel->image, "vmlinux"),
                             artifact(inventory.initramfs->image, "initramfs")};
   if (const auto& release = inventory.firecracker) {
     installation.firecracker = {artifact(release->firecracker, "firecracker"),

@@ -26,7 +26,6 @@ struct FirecrackerRelease {
 
 struct Installation {
   Artifact kernel;  // an uncompressed ELF
-  std::string kernel_release;
   Artifact initramfs;
   std::optional<FirecrackerRelease> firecracker;  // present if choose_vmm() says Firecracker
 };

@@ -10,6 +10,7 @@
 #include "common/error.h"
 #include "common/file.h"
 #include "common/process.h"
+#include "common/proxy_setting.h"
 #include "common/text.h"
 #include "storage/subvolume.h"
 
@@ -64,11 +65,6 @@ void read_lines(const Fd& pipe, const std::function<void(std::string_view)>& on_
 Staging stage_work(const Store& store) {
   for (const std::string& path : store.abandoned_staging()) delete_subvolume(path);
   return store.stage();
-}
-
-std::optional<std::string> proxy_setting(const Root& root, const std::string& name) {
-  auto value = root.setting(lower_case(name));
-  return value ? value : root.setting(name);
 }
 
 Outcome run_outside_program(const Root& root, const OutsideProgram& program) {

@@ -14,9 +14,6 @@ namespace space {
 // A staging area. It first deletes those of set-ups and builds that were interrupted, which can be large.
 Staging stage_work(const Store& store);
 
-// A setting that other programs spell in either case, such as HTTPS_PROXY.
-std::optional<std::string> proxy_setting(const Root& root, const std::string& name);
-
 struct OutsideProgram {
   std::vector<std::string> argv;
   // Its TMPDIR, so that nothing is left elsewhere.

@@ -1,4 +1,4 @@
-// Every limit that a guest can meet. docs/gateway.md states the same numbers.
+// The limits that several parts of the front share. docs/gateway.md states the same numbers.
 #pragma once
 
 #include <chrono>

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "common/error.h"
+#include "common/proxy_setting.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "upstream/outside_program.h"

@@ -113,7 +113,7 @@ std::vector<Finding> check_kernel_features() {
           check_cgroups(),
           check_path("seccomp", "/proc/sys/kernel/seccomp", "use a kernel with CONFIG_SECCOMP_FILTER"),
           check_path("tap", "/dev/net/tun", "modprobe tun"),
-          parts.require("nftables", {"nf_tables", "nft_tproxy", "nft_reject"}),
+          parts.require("nftables", {"nf_tables", "nft_tproxy", "nft_reject", "nft_limit", "nft_log"}),
           parts.require("btrfs", {"btrfs"})};
 }
 

@@ -21,18 +21,18 @@ struct Arguments {
   bool quiet = false;
 };
 
-// streams.cc
+// export_verbs.cc
 int export_verb(const Root& root, const Arguments& arguments);
 int import_verb(const Root& root, const Arguments& arguments);
 int have_verb(const Root& root, const Arguments& arguments);
 
-// transfers.cc
+// store_verbs.cc
 int push_verb(const Root& root, const Arguments& arguments);
 int pull_verb(const Root& root, const Arguments& arguments);
 int ls_verb(const Root& root, const Arguments& arguments);
 int rm_verb(const Root& root, const Arguments& arguments);
 
-// configured.cc: the steps that `space suspend --idle`, `space wake` and `space rm` add for SPACE_STORE.
+// fleet_verbs.cc: the steps that `space suspend --idle`, `space wake` and `space rm` add for SPACE_STORE.
 int offload_verb(const Root& root, const Arguments& arguments);
 int fetch_verb(const Root& root, const Arguments& arguments);
 int forget_verb(const Root& root, const Arguments& arguments);

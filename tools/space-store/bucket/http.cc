@@ -34,8 +34,8 @@ std::size_t collect_header(char* bytes, std::size_t /*one*/, std::size_t size, v
   return size;
 }
 
-std::string first_setting(const aws::Settings& settings, const std::string& name) {
-  return settings(name).value_or(settings(lower_case(name)).value_or(""));
+std::string proxy_variable(const aws::Settings& settings, const std::string& name) {
+  return settings(lower_case(name)).value_or(settings(name).value_or(""));
 }
 
 bool is_passing(CURLcode code) {
@@ -141,8 +141,8 @@ class HttpClient::Connection {
 
 HttpClient::HttpClient(const aws::Settings& settings, std::string region)
     : region_(std::move(region)),
-      proxy_(first_setting(settings, "HTTPS_PROXY")),
-      no_proxy_(first_setting(settings, "NO_PROXY")),
+      proxy_(proxy_variable(settings, "HTTPS_PROXY")),
+      no_proxy_(proxy_variable(settings, "NO_PROXY")),
       trust_file_(settings("AWS_CA_BUNDLE") ? settings("AWS_CA_BUNDLE") : settings("SSL_CERT_FILE")),
       retries_(parse_count(settings("AWS_MAX_ATTEMPTS").value_or("7"), "AWS_MAX_ATTEMPTS", 1, 1000) - 1) {
   // Before there is a second thread.
