@@ -4,6 +4,7 @@ Afterwards the sandbox is in its old state or its new one, with its memory and d
 host clean.
 """
 
+import json
 import os
 import random
 import signal
@@ -76,6 +77,14 @@ def test_a_wake_does_not_boot_a_sandbox_that_was_stopped_on_its_way(space):
     code, _, errors = finish(wake)
     assert code == 4 and "is stopped" in errors
     assert space.describe(name)["state"] == "stopped" and space("gc", "--dry-run").out == ""
+
+
+def test_a_command_tries_only_once_to_wake_a_sandbox_whose_push_was_cut_short(space):
+    name = space.create()
+    space("suspend", name)
+    transit = {"v": 1, "way": "push", "url": "file:///nowhere", "stream": ""}
+    (directory_of(space, name) / "transit.json").write_text(json.dumps(transit))
+    assert space("exec", name, "--", "true", code=125).err.count("its push was cut short") == 1
 
 
 def test_gc_spares_steps_that_are_taken_by_hand_or_still_to_come(space, tmp_path):
