@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.hosts import record_of
 from support.space import wait_until
 
 IDENTITY = "hostname; cat /etc/machine-id; head -c16 /dev/urandom | od -An -tx1 | tr -d ' '"
@@ -70,7 +71,8 @@ def pool(space):
         return {
             d["id"]
             for d in space.tool("space-list", "--all", "--state", "running").descriptors
-            if "pool" in d
+            # One that runs is still warming up, and cannot be claimed, until its launch has finished.
+            if "pool" in d and record_of(space, d["id"])["lifecycle"]["finished"]
         }
 
     space("pool", "default", "2")
