@@ -4,11 +4,12 @@ PREFIX ?= /usr/local
 BUILD ?= build
 JOBS ?= $(shell nproc)
 TARGETS ?= all
+CLANG ?= $(shell command -v clang++-22 || echo clang++)
 PYTEST ?= /usr/bin/python3 -m pytest
 
 export SPACE_BUILD := $(abspath $(BUILD))
 
-.PHONY: all deps servers install demo test soak bench lint format clean help
+.PHONY: all sanitized deps servers install demo test soak bench lint format clean help
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja ## build the tools into build/bin
@@ -16,6 +17,12 @@ all: $(BUILD)/build.ninja ## build the tools into build/bin
 
 $(BUILD)/build.ninja:
 	cmake -S . -B $(BUILD) -G Ninja
+
+sanitized: $(BUILD)/sanitized/build.ninja ## build the fuzz targets, and what runs under ASan and UBSan
+	@cmake --build $(BUILD)/sanitized -j $(JOBS) --target sanitized
+
+$(BUILD)/sanitized/build.ninja:
+	cmake -S . -B $(@D) -G Ninja -DSPACE_SANITIZED=ON -DCMAKE_CXX_COMPILER=$(CLANG)
 
 deps: ## install the distribution's packages
 	@scripts/install-deps $(filter-out deps/bench.txt,$(wildcard deps/*.txt))
@@ -32,8 +39,9 @@ demo: deps all ## set everything up, and run a command in a microVM
 test: deps servers all ## run the tests
 	@tests/run
 
-soak: deps servers all ## run the tests that are too slow for every change
-	$(PYTEST) -m slow tests/host tests/system tests/lab
+soak: deps servers all sanitized ## run the tests that are too slow for every change
+	$(PYTEST) -m slow tests/host tests/system tests/lab tests/fuzz
+	tests/sanitized/run gateway
 
 bench: deps servers all ## run the benchmarks
 	@scripts/install-deps deps/bench.txt

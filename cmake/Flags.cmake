@@ -12,8 +12,15 @@ add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wno-missing-field-initial
 # GCC 12 reports overlaps that cannot happen inside std::string's operator+ (GCC bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
-add_compile_options(-fPIE -fstack-protector-strong -fstack-clash-protection -fcf-protection
-                    -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -D_GLIBCXX_ASSERTIONS)
+add_compile_options(-fPIE -U_FORTIFY_SOURCE -D_GLIBCXX_ASSERTIONS)
+if(SPACE_SANITIZED)
+  # Not optimised, so that it builds quickly. Not fortified, since ASan cannot see into the checking calls.
+  add_compile_options(-O0 -g1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+                      -fno-sanitize=vptr "SHELL:-Xclang -fno-pch-timestamp")
+  add_link_options(-fsanitize=address,undefined)
+else()
+  add_compile_options(-fstack-protector-strong -fstack-clash-protection -fcf-protection -D_FORTIFY_SOURCE=2)
+endif()
 add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack)
 
 # A tool starts many times for each sandbox, so it carries and loads only what it uses.

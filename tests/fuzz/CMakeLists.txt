@@ -1,0 +1,17 @@
+space_library(fuzz_entry SOURCES fuzz.cc LIBS common)
+
+function(space_fuzzer name)
+  _space_program(fuzz-${name} fuzz SOURCES ${name}.cc ${ARGN} fuzz_entry)
+  target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+endfunction()
+
+space_fuzzer(agent_frames LIBS protocol)
+space_fuzzer(client_hello LIBS front)
+space_fuzzer(descriptor LIBS sandbox)
+space_fuzzer(dns LIBS front resolv)
+space_fuzzer(http1 LIBS front)
+space_fuzzer(import_stream LIBS store_parcel)
+space_fuzzer(monitor_requests LIBS gateway)
+space_fuzzer(passport LIBS store_parcel)
+space_fuzzer(policy LIBS policy)
+space_fuzzer(tree_stream LIBS protocol)

@@ -1,0 +1,54 @@
+// The files that a guest sends to `space cp`. Beside the copy lies a directory for its links to aim at.
+#include <vector>
+
+#include "common/file.h"
+#include "fuzz.h"
+#include "protocol/tree_writer.h"
+
+namespace space {
+namespace {
+
+using Names = std::vector<std::string>;
+
+void require_harmless(const std::string& path) {
+  const auto status = status_of(path);
+  if (!status) return;
+  const mode_t mode = status->st_mode;
+  require(S_ISREG(mode) || S_ISDIR(mode) || S_ISLNK(mode), "a guest makes no special file");
+  require((mode & (S_ISUID | S_ISGID)) == 0, "a guest makes nothing setuid or setgid");
+  if (!S_ISDIR(mode)) return;
+  for (const std::string& name : list_directory(path)) require_harmless(path + '/' + name);
+}
+
+bool is_untouched(const std::string& path, const struct stat& before) {
+  const struct stat now = status_of(path).value();
+  return now.st_ino == before.st_ino && now.st_mode == before.st_mode && now.st_nlink == before.st_nlink &&
+         now.st_size == before.st_size && now.st_mtim.tv_sec == before.st_mtim.tv_sec;
+}
+
+}  // namespace
+
+void fuzz(std::string_view input) {
+  const std::string top = empty_scratch();
+  const std::string beside = top + "/beside";
+  make_directories(beside);
+  touch(beside + "/file");
+  const struct stat directory = status_of(beside).value();
+  const struct stat file = status_of(beside + "/file").value();
+
+  unless_refused([&] {
+    TreeWriter writer(top + "/copy", {});
+    while (const auto message = Message::decode(input)) {
+      writer.accept(*message);
+      input.remove_prefix(message->encoded().size());
+    }
+    return true;
+  });
+
+  const Names names = list_directory(top);
+  require(names == Names{"beside"} || names == Names{"beside", "copy"}, "nothing lands beside the copy");
+  require(is_untouched(beside, directory) && is_untouched(beside + "/file", file), "no link is followed");
+  require_harmless(top + "/copy");
+}
+
+}  // namespace space
