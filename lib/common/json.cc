@@ -36,7 +36,9 @@ struct Json::Node {
 
 namespace {
 
-constexpr int kMaxDepth = 64;
+constexpr std::size_t kMaxDepth = 64;
+// A value of two bytes takes a hundred in memory.
+constexpr std::size_t kMaxValues = 1U << 18U;
 // An ordered object finds a key by linear search, so parsing one is quadratic in this.
 constexpr std::size_t kMaxMembers = 4096;
 
@@ -47,6 +49,59 @@ std::string_view cause_of(const Value::exception& error) {
   message.remove_prefix(message.find("] ") + 2);
   return message.substr(0, message.find("; last read"));
 }
+
+// A pass over the text before any value is built. The library's parser with a callback would do both at once,
+// but takes quadratic time over an array of objects.
+class Inspector final : public Value::json_sax_t {
+ public:
+  explicit Inspector(std::string_view origin) : origin_(origin) {}
+
+  bool null() override { return count(); }
+  bool boolean(bool /*value*/) override { return count(); }
+  bool number_integer(number_integer_t /*value*/) override { return count(); }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return count(); }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return count(); }
+  bool string(string_t& /*value*/) override { return count(); }
+  bool binary(binary_t& /*value*/) override { return count(); }
+  bool start_object(std::size_t /*size*/) override { return enter(); }
+  bool start_array(std::size_t /*size*/) override { return enter(); }
+  bool end_object() override { return leave(); }
+  bool end_array() override { return leave(); }
+
+  bool key(string_t& key) override {
+    if (!keys_.back().insert(key).second) refuse(cat("key \"", key, "\" is given twice"));
+    if (keys_.back().size() > kMaxMembers) refuse(cat("an object has more than ", kMaxMembers, " members"));
+    return true;
+  }
+
+  bool parse_error(std::size_t /*at*/, const std::string& /*token*/, const Value::exception& error) override {
+    refuse(cause_of(error));
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view cause) const { throw Error(Exit::usage, origin_, cause); }
+
+  bool count() {
+    if (keys_.size() > kMaxDepth) refuse(cat("nested deeper than ", kMaxDepth));
+    if (++values_ > kMaxValues) refuse(cat("has more than ", kMaxValues, " values"));
+    return true;
+  }
+
+  bool enter() {
+    count();
+    keys_.emplace_back();
+    return true;
+  }
+
+  bool leave() {
+    keys_.pop_back();
+    return true;
+  }
+
+  std::string_view origin_;
+  std::vector<std::set<std::string>> keys_;  // of each object or array that is open
+  std::size_t values_ = 0;
+};
 
 }  // namespace
 
@@ -79,27 +134,11 @@ Json Json::parse(std::string_view text, std::string_view origin) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     throw Error(Exit::usage, origin, "the text is UTF-16", "save it as UTF-8");
   }
-  std::vector<std::set<std::string>> keys;
-  const auto inspect = [&](int depth, Value::parse_event_t event, const Value& parsed) {
-    if (depth > kMaxDepth) throw Error(Exit::usage, origin, cat("nested deeper than ", kMaxDepth));
-    if (event == Value::parse_event_t::object_start) keys.emplace_back();
-    if (event == Value::parse_event_t::object_end) keys.pop_back();
-    if (event != Value::parse_event_t::key) return true;
-    const auto& key = parsed.get_ref<const std::string&>();
-    if (!keys.back().insert(key).second)
-      throw Error(Exit::usage, origin, cat("key \"", key, "\" is given twice"));
-    if (keys.back().size() > kMaxMembers) {
-      throw Error(Exit::usage, origin, cat("an object has more than ", kMaxMembers, " members"));
-    }
-    return true;
-  };
-  try {
-    Json result(Node::of(Value::parse(text, inspect)));
-    result.node_->origin = origin;
-    return result;
-  } catch (const Value::exception& error) {
-    throw Error(Exit::usage, origin, cause_of(error));
-  }
+  Inspector inspector(origin);
+  Value::sax_parse(text, &inspector);
+  Json result(Node::of(Value::parse(text)));
+  result.node_->origin = origin;
+  return result;
 }
 
 bool Json::is_null() const { return node_->value.is_null(); }

@@ -70,6 +70,8 @@ void store_policy(const GatewayFiles& files, Record& record, const Policy& polic
   const std::string text = format_policy(policy) + '\n';
   const auto stored = read_if_exists(files.policy());
   if (stored ? *stored == text : policy == Policy{}) return;
+  // Flags, and the members that this form spells out, may have taken it past what a gateway reads.
+  parse_policy(text, "the policy as stored");
   make_directories(files.directory());
   replace_file(files.policy(), text, survives);
   for (std::size_t index = 0; index < policy.credentials.size(); ++index) {

@@ -65,6 +65,8 @@ void write_secret_file(const std::string& path, const SecretFile& file) {
                                   {"updated_at", file.updated_at}});
   Secret whole(head.dump() + '\n');
   whole.append(file.body.reveal());
+  if (whole.size() > kMaxInputBytes)
+    throw Error(Exit::usage, {}, "the secret's hosts and source are too long");
   make_directories(parent_of(path));
   const Fd lock = lock_file(parent_of(path) + "/lock");
   replace_file(path, whole.reveal());

@@ -12,6 +12,8 @@
 namespace space {
 namespace {
 
+// Each may put a variable into the sandbox's record.
+constexpr std::size_t kMaxRules = 1024;
 // The rules for a host travel to the gateway's front in one message of bounded size.
 constexpr std::size_t kMaxRulesPerHost = 32;
 constexpr std::size_t kMaxMethods = 16;
@@ -188,6 +190,9 @@ Policy parse_policy(std::string_view text, std::string_view source, std::int64_t
                 .no_intercept = read_list(document["no_intercept"], parse_exemption)};
   std::map<std::string, std::size_t> rules_per_host;
   for (const Json& item : document["credentials"].items()) {
+    if (policy.credentials.size() == kMaxRules) {
+      item.reject(cat("a policy can have ", kMaxRules, " credential rules at most"));
+    }
     const CredentialRule& rule = policy.credentials.emplace_back(read_credential(item, now_unix_seconds));
     if (++rules_per_host[rule.host] > kMaxRulesPerHost) {
       item.reject(cat("a host can have ", kMaxRulesPerHost, " credential rules at most"));

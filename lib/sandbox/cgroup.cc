@@ -103,6 +103,9 @@ void Cgroup::apply(const CgroupLimits& limits) const {
   } else {
     write_kernel_file(file("cpu", "cfs_quota_us"), cat(quota_us));
     write_kernel_file(file("memory", "limit_in_bytes"), cat(limits.memory_bytes));
+    // v1 counts socket buffers apart, and only once they have a limit.
+    const std::string sockets = file("memory", "kmem.tcp.limit_in_bytes");
+    if (space::exists(sockets)) write_kernel_file(sockets, cat(limits.memory_bytes));
   }
   // Only a kernel that accounts for swap has this file.
   const std::string swap = file("memory", unified() ? "swap.max" : "memsw.limit_in_bytes");

@@ -67,6 +67,25 @@ std::optional<Json> perform(const Root& root, const StepOptions& options, Json i
   }
 }
 
+// What a step adds can take a descriptor past a reader's limits, and that would end the stream for all.
+std::string readable_line(const Json& descriptor) {
+  try {
+    std::string line = descriptor.dump();
+    DescriptorSplitter reader;
+    reader.feed(line);
+    reader.next();
+    return line;
+  } catch (const Error&) {
+    constexpr std::size_t kShort = 128;
+    Json stub = Json::object();
+    for (const char* key : {"v", "id", "name", "generation", "aim"}) {
+      if (descriptor.has(key) && descriptor[key].dump().size() < kShort) stub.set(key, descriptor[key]);
+    }
+    const Error error(Exit::usage, {}, "its descriptor has grown too large", "see space-descriptor(5)");
+    return failed(stub, error, false).dump();
+  }
+}
+
 }  // namespace
 
 Step::Step(Sandbox sandbox, Json input)
@@ -129,7 +148,8 @@ int run_steps(const Root& root, const StepOptions& options, const std::function<
                            : !options.passes_sound;
     if (!taken) return emit(input);
     workers.start(input, [&] {
-      if (const auto output = perform(root, options, input, action, is_last)) print_line(output->dump());
+      if (const auto output = perform(root, options, input, action, is_last))
+        print_line(readable_line(*output));
     });
   };
 

@@ -3,39 +3,29 @@
 import json
 import os
 import socket
-import struct
 
 import pytest
 
+from support.packets import ARP, GATEWAY_MAC, GUEST_MAC, IPV4, arp_request, ipv4, udp
 from support.space import wait_until
 from support.world import GATEWAY, GUEST, ORIGIN, SPARE
 
-GUEST_MAC = bytes.fromhex("0600c613fffe")
-GATEWAY_MAC = bytes.fromhex("0600c613fffd")
-IPV4, ARP = b"\x08\x00", b"\x08\x06"
-
 
 def ip_packet(source):
-    addresses = socket.inet_aton(source) + socket.inet_aton(ORIGIN)
-    return struct.pack("!BBHIBBH", 0x45, 0, 28, 0, 64, 17, 0) + addresses + struct.pack("!4H", 9, 9, 8, 0)
-
-
-def arp_request(sender):
-    header = struct.pack("!HHBBH", 1, 0x800, 6, 4, 1)
-    return header + GUEST_MAC + socket.inet_aton(sender) + bytes(6) + socket.inet_aton(GATEWAY)
+    return ipv4(source, ORIGIN, udp(9, 9))
 
 
 # Each frame after its destination, and the counter that it raises. A tag counts before a bad source does.
 FRAMES = [
     (GUEST_MAC + IPV4 + ip_packet(GUEST), None),
-    (GUEST_MAC + ARP + arp_request(GUEST), None),
+    (GUEST_MAC + ARP + arp_request(GUEST, GATEWAY), None),
     (GUEST_MAC + b"\x81\x00\x00\x00" + IPV4 + ip_packet(GUEST), "vlan"),
     (GUEST_MAC + b"\x81\x00\x00\x05" + IPV4 + ip_packet(SPARE), "vlan"),
     (GUEST_MAC + b"\x88\xa8\x00\x00\x81\x00\x00\x00" + IPV4 + ip_packet(GUEST), "vlan"),
     (GUEST_MAC + b"\x86\xdd" + bytes(40), "protocol"),
     (GUEST_MAC + IPV4 + ip_packet(SPARE), "spoofed"),
     (GUEST_MAC + IPV4 + bytes(4), "spoofed"),
-    (GUEST_MAC + ARP + arp_request(SPARE), "spoofed"),
+    (GUEST_MAC + ARP + arp_request(SPARE, GATEWAY), "spoofed"),
     (bytes.fromhex("060000000001") + IPV4 + ip_packet(GUEST), "spoofed"),
 ]
 
@@ -124,6 +114,13 @@ def test_another_interface_admits_only_the_agents_connections(peer, world):
     with agent.listen("198.19.255.250", 1024), agent.listen("198.19.255.250", 1025):
         guest.space.tool(*python, 1024, 60)
         assert "timed out" in guest.space.tool(*python, 1025, 0.3, code=1).err
+
+    # The table of neighbours is one for the whole host, and small.
+    with agent.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(0x806)) as raw:
+        for sender in (SPARE, "198.19.255.250"):
+            raw.sendto(b"\xff" * 6 + GUEST_MAC + ARP + arp_request(sender, "198.19.255.249"), ("eth0", 0))
+        assert socket.inet_ntoa(raw.recv(99)[38:42]) == "198.19.255.250"
+    assert SPARE not in inside(guest.space, guest.descriptor, "ip", "neighbour")
 
 
 def test_the_rate_limit_holds_in_both_directions(peer, world):

@@ -6,6 +6,7 @@
 #include "creation/warm_pool.h"
 #include "machine/reserves.h"
 #include "sandbox/activity.h"
+#include "sandbox/assignments.h"
 #include "sandbox/step.h"
 #include "sandbox/teardown.h"
 
@@ -41,23 +42,16 @@ std::chrono::seconds whole_seconds(const std::string& text, const char* flag) {
   return std::chrono::ceil<std::chrono::seconds>(parse_duration(text, flag));
 }
 
-StringMap limited_assignments(const std::vector<std::string>& arguments, const char* flag,
-                              std::size_t most_bytes) {
-  if (arguments.size() > 1024 || join(arguments, "").size() > most_bytes) {
-    throw Error(Exit::usage, flag,
-                cat("more than 1024 of them, or than ", format_size(most_bytes), " in all"));
-  }
-  return parse_assignments(arguments, flag);
-}
-
 // What the flags alone decide. A mistake in them is found before the set-up, which can take a minute.
 Record requested(const CreateFlags& flags) {
   Record record{.name = flags.name.value_or(""),
-                .labels = limited_assignments(flags.labels, "--label", 64 * kKiB),
+                .labels = parse_assignments(flags.labels, "--label"),
                 .machine = flags.shape.machine(),
                 .limits = flags.shape.limits(),
-                .command = {.env = limited_assignments(flags.env, "--env", 256 * kKiB)},
+                .command = {.env = parse_assignments(flags.env, "--env")},
                 .idle_limit = whole_seconds(flags.idle, "--idle")};
+  check_labels(record.labels, "--label");
+  check_variables(record.command.env, "--env");
   if (flags.name) check_name(*flags.name);
   if (flags.ttl) record.expires_at = unix_time() + whole_seconds(*flags.ttl, "--ttl").count();
   if (flags.owner)
@@ -73,6 +67,7 @@ int create(const CreateFlags& flags, bool name_only) {
   record.name = request.name;
   record.labels = request.labels;
   for (const auto& [key, value] : request.command.env) record.command.env[key] = value;
+  if (!request.command.env.empty()) check_variables(record.command.env, "--env, with the template's");
   record.idle_limit = request.idle_limit;
   record.expires_at = request.expires_at;
   record.owner = request.owner;

@@ -5,6 +5,7 @@
 #include "machine/capture.h"
 #include "machine/reserves.h"
 #include "machine/snapshot.h"
+#include "sandbox/assignments.h"
 #include "sandbox/step.h"
 #include "sandbox/teardown.h"
 
@@ -17,7 +18,7 @@ struct Request {
   std::int64_t deadline;
 };
 
-Record child_of(const Record& parent, const std::string& snapshot, const Request& request) {
+Record child_of(const Record& parent, const Request& request) {
   Record child{.family = parent.family,
                .parent = parent.id,
                .labels = parent.labels,
@@ -28,9 +29,10 @@ Record child_of(const Record& parent, const std::string& snapshot, const Request
                .command = parent.command,
                .idle_limit = parent.idle_limit,
                .expires_at = parent.expires_at,
-               .snapshots = {.resume = snapshot, .base = parent.snapshots.base},
+               .snapshots = {.base = parent.snapshots.base},
                .gateway_env = parent.gateway_env};
   for (const auto& [key, value] : request.labels) child.labels[key] = value;
+  if (!request.labels.empty()) check_labels(child.labels, "--label, with the parent's");
   return child;
 }
 
@@ -60,11 +62,12 @@ Json record_child(const Sandbox& parent, const Store& store, const Record& recor
 }
 
 void fork_sandbox(Step& step, const Request& request) {
+  Record child = child_of(step.record(), request);
   const Store store = Store::open(step.root());
   check_reserves(step.root(), store, step.record().machine);
   if (step.record().state == State::running || step.record().state == State::paused)
     check_disk_reserve(step.root(), store, capture_bytes(step.sandbox()));
-  const Record child = child_of(step.record(), snapshot_of(step.sandbox(), store, "forked"), request);
+  child.snapshots.resume = snapshot_of(step.sandbox(), store, "forked");
   for (std::uint64_t made = 0; made < request.count; ++made) {
     step.emit_instead(record_child(step.sandbox(), store, child).set("deadline", request.deadline));
   }

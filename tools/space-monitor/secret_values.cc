@@ -20,6 +20,7 @@ constexpr auto kRunTimeout = 30s;
 // So that a guest cannot make a failing command run without pause.
 constexpr auto kFailureCache = 1s;
 constexpr std::size_t kMaxWaiting = 4096;
+constexpr off_t kMaxLogBytes = 512L * 1024;
 
 std::string version_of(const std::string& path) {
   const struct stat status = status_of(path).value_or((struct stat){});
@@ -58,10 +59,12 @@ int SecretValues::Run::end_process() {
   return wait_for_child(std::exchange(pid, 0));
 }
 
-// The detail goes to the operator, in gateway.log.
+// The detail goes to the operator, in gateway.log. The guest decides how often, so that file is cut here.
 std::string SecretValues::complain(const std::string& name, std::string_view detail) {
   const std::string line = cat("secret ", name, ": ", detail);
-  if (std::exchange(last_complaint_, line) != line) report(line);
+  const bool cut = lseek(STDERR_FILENO, 0, SEEK_END) > kMaxLogBytes && ftruncate(STDERR_FILENO, 0) == 0;
+  if (cut) last_complaints_.clear();
+  if (std::exchange(last_complaints_[name], line) != line) report(line);
   return cat("the secret ", name, " has no usable value; the sandbox's gateway.log on the host says why");
 }
 

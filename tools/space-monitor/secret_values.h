@@ -49,8 +49,8 @@ class SecretValues {
 
   EventLoop& loop_;
   const GatewayFiles& files_;
-  std::map<std::string, std::unique_ptr<Run>> runs_;  // by name and version of the secret's file
-  std::string last_complaint_;
+  std::map<std::string, std::unique_ptr<Run>> runs_;    // by name and version of the secret's file
+  std::map<std::string, std::string> last_complaints_;  // by name
 };
 
 }  // namespace space

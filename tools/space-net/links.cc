@@ -72,14 +72,16 @@ void route_diverted_packets(Netlink& netlink) {
 
 void set_namespace_sysctls() {
   // A host that runs containers forwards, and many filter by reverse path, proxy ARP or route loopback.
-  for (const char* name : {"forwarding", "rp_filter", "src_valid_mark", "route_localnet", "proxy_arp",
-                           "accept_local", "accept_source_route", "arp_filter", "log_martians"}) {
+  for (const char* name :
+       {"forwarding", "rp_filter", "src_valid_mark", "route_localnet", "proxy_arp", "accept_local",
+        "accept_source_route", "arp_filter", "arp_accept", "log_martians"}) {
     for (const char* scope : {"all", "default"}) {
       write_kernel_file(cat("/proc/sys/net/ipv4/conf/", scope, '/', name), "0");
     }
   }
+  // Only the other end of a link is answered, and so remembered: the table of neighbours is the whole host's.
   for (const char* scope : {"all", "default"}) {
-    write_kernel_file(cat("/proc/sys/net/ipv4/conf/", scope, "/arp_ignore"), "1");
+    write_kernel_file(cat("/proc/sys/net/ipv4/conf/", scope, "/arp_ignore"), "2");
   }
   // It would hand packets of open connections to their sockets without a route, so without the rules.
   write_kernel_file("/proc/sys/net/ipv4/ip_early_demux", "0");

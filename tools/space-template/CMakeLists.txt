@@ -1,1 +1,1 @@
-space_tool(space-template LIBS common digest upstream storage template)
+space_tool(space-template LIBS common digest upstream sandbox storage template)

@@ -5,6 +5,7 @@
 #include "common/report.h"
 #include "common/text.h"
 #include "digest/sha256.h"
+#include "sandbox/assignments.h"
 #include "space-template/ext4.h"
 #include "upstream/outside_program.h"
 
@@ -109,6 +110,7 @@ CommandDefaults command_defaults(const Json& configuration) {
       command.env[variable.substr(0, equals)] = variable.substr(equals + 1);
     }
   }
+  check_variables(command.env, "the image's ENV");
   return command;
 }
 
