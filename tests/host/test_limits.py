@@ -1,4 +1,4 @@
-"""Input past a stated limit gets a short refusal, from a program whose memory and processor time are capped."""
+"""Input past a stated limit gets a short refusal, from a program with capped memory and processor time."""
 
 import contextlib
 import json
