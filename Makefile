@@ -47,7 +47,9 @@ bench: deps servers all ## run the benchmarks
 	@scripts/install-deps deps/bench.txt
 	@PATH="$(SPACE_BUILD)/bin:$$PATH" bench/run
 
-lint: $(BUILD)/build.ninja ## run the linters on FILES (default: all)
+# clang-tidy reads the Clang tree, whose precompiled headers it can use.
+lint: $(BUILD)/sanitized/build.ninja ## run the linters on FILES (default: all)
+	@cmake --build $(BUILD)/sanitized --target standard_headers test_headers
 	@JOBS=$(JOBS) scripts/lint check $(FILES)
 
 format: ## format FILES (default: all)

@@ -1,5 +1,5 @@
 # The tree of `make sanitized`: the unit tests, the gateway's programs and the fuzz targets under Clang's ASan
-# and UBSan. One set of objects serves all three. Included last, once every other target exists.
+# and UBSan. One set of objects serves all three. Included once every other target exists.
 
 add_subdirectory(tests/fuzz)
 space_library(sanitizer_runtime SOURCES tests/sanitized/runtime.cc LIBS common)
@@ -14,15 +14,6 @@ endforeach()
 target_link_options(space-front PRIVATE -fno-sanitize-link-c++-runtime)
 # libstdc++ 12's stable_sort calls a function that it deprecates itself.
 target_compile_options(store_parcel PRIVATE -Wno-deprecated-declarations)
-
-# Reading the standard headers is most of the work of compiling a file without optimisation.
-target_precompile_headers(sanitizer_runtime PRIVATE <algorithm> <array> <chrono> <deque> <functional> <map>
-                          <memory> <optional> <set> <span> <string> <variant> <vector>)
-foreach(target ${targets})
-  if(NOT target STREQUAL sanitizer_runtime)
-    target_precompile_headers(${target} REUSE_FROM sanitizer_runtime)
-  endif()
-endforeach()
 
 list(FILTER targets INCLUDE REGEX "^fuzz-")
 add_custom_target(sanitized DEPENDS ${programs} ${targets})

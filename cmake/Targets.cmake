@@ -57,9 +57,11 @@ function(space_helper target)
   install(TARGETS ${target} DESTINATION libexec/space)
 endfunction()
 
+set(SPACE_UNIT_TEST_OPTIONS -O0 -U_FORTIFY_SOURCE)
+
 function(space_unit_test target)
   _space_program(${target} unit ${ARGN})
   target_link_libraries(${target} PRIVATE GTest::gtest_main)
-  target_compile_options(${target} PRIVATE -O0 -U_FORTIFY_SOURCE)
+  target_compile_options(${target} PRIVATE ${SPACE_UNIT_TEST_OPTIONS})
   add_test(NAME ${target} COMMAND ${target})
 endfunction()

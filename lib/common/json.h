@@ -56,7 +56,6 @@ class Json {
   std::string string() const;
   // The same, with a value for null.
   bool boolean_or(bool fallback) const { return is_null() ? fallback : boolean(); }
-  std::int64_t integer_or(std::int64_t fallback) const { return is_null() ? fallback : integer(); }
   std::uint64_t natural_or(std::uint64_t fallback) const { return is_null() ? fallback : natural(); }
   std::string string_or(std::string_view fallback) const {
     return is_null() ? std::string(fallback) : string();

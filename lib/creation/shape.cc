@@ -39,8 +39,8 @@ void ShapeFlags::add_to(CommandLine& command_line) {
 
 Machine ShapeFlags::machine(Machine defaults) const {
   if (cpus) defaults.cpus = static_cast<unsigned>(parse_count(*cpus, "--cpus", 1, 32));
-  if (memory) defaults.memory_bytes = size_within(*memory, "--memory", 128 * kMiB, 1024 * kGiB, kMiB);
-  if (disk) defaults.disk_bytes = size_within(*disk, "--disk", 16 * kMiB, 1024 * kGiB, kMiB);
+  if (memory) defaults.memory_bytes = size_within(*memory, "--memory", 128 * kMiB, kLargestSize, kMiB);
+  if (disk) defaults.disk_bytes = size_within(*disk, "--disk", 16 * kMiB, kLargestSize, kMiB);
   return defaults;
 }
 

@@ -13,6 +13,10 @@
 
 namespace space {
 
+// An import holds a sandbox to the same limits as the tools that made it.
+constexpr std::uint64_t kLargestSize = 1024 * kGiB;  // of its memory, and of its disk
+constexpr std::size_t kMostCheckpoints = 1024;
+
 enum class State { created, running, paused, suspended, stopped, failed };
 std::string_view name_of(State state);
 State parse_state(std::string_view name);  // throws Exit::usage

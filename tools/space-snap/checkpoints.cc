@@ -14,8 +14,6 @@
 namespace space {
 namespace {
 
-constexpr std::size_t kMostCheckpoints = 1024;
-
 const Checkpoint& find_checkpoint(const Record& record, const std::string& tag) {
   const auto found = record.snapshots.checkpoints.find(tag);
   if (found != record.snapshots.checkpoints.end()) return found->second;

@@ -8,7 +8,6 @@
 namespace space {
 namespace {
 
-constexpr std::uint64_t kMostCheckpoints = 1024;
 // The end of the year 9999, past which a time cannot be printed.
 constexpr std::uint64_t kLatestTime = 253'402'300'799;
 // A record has to fit in a descriptor.

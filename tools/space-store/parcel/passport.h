@@ -8,9 +8,6 @@
 
 namespace space {
 
-// The most memory or disk that space-create gives.
-constexpr std::uint64_t kLargestSize = 1024 * kGiB;
-
 struct Passport {
   struct Mark {
     std::size_t snapshot;
