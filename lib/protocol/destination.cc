@@ -19,7 +19,7 @@ std::string below(const std::string& directory, std::string_view name) {
 
 // Like realpath(3), but the end of the path need not exist, and it sees each link on the way.
 std::string resolve(std::string current, std::string_view path, int& links) {
-  if (path.starts_with('/')) current = "/";
+  if (path.starts_with('/')) current.assign(1, '/');
   for (const std::string_view name : split(path, '/')) {
     if (name.empty() || name == ".") continue;
     const std::string next = name == ".." ? parent_of(current) : below(current, name);

@@ -25,7 +25,7 @@ std::optional<std::string> base64_decode(std::string_view text) {
   std::optional<std::string> bytes = convert(EVP_DecodeBlock, text);
   // OpenSSL decodes padding as zeros.
   const std::size_t padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
-  if (bytes && bytes->size() >= padding) bytes->resize(bytes->size() - padding);
+  if (bytes && bytes->size() >= padding) bytes->erase(bytes->size() - padding);
   return bytes;
 }
 
