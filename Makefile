@@ -38,7 +38,7 @@ $(BUILD)/sanitized/build.ninja:
 deps: ## install the distribution's packages
 	@scripts/install-deps $(filter-out deps/bench.txt,$(wildcard deps/*.txt))
 
-servers: ## install the programs that tests need from conda-forge
+servers: ## install the programs that tests need and the distribution lacks
 	@scripts/install-servers
 
 install: tools ## install under PREFIX
@@ -61,6 +61,7 @@ toolchains: deps ## build and run the unit tests with the oldest and the newest 
 
 soak: deps servers all sanitized ## run the tests that are too slow for every change
 	$(PYTEST) -m slow tests
+	$(PYTEST) -m 'not slow' --as-user tests/system
 	tests/sanitized/run unit
 	tests/sanitized/run gateway
 

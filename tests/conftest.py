@@ -1,10 +1,12 @@
 """The root that the tests share, and the check that each test leaves nothing in it."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
+from support.as_user import through_a_server
 from support.leaks import inventory
 from support.space import Space, wait_until
 
@@ -12,8 +14,12 @@ from support.space import Space, wait_until
 pytest_plugins = [f"support.{p.stem}" for p in sorted(Path(__file__).parent.glob("support/*_fixtures.py"))]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--as-user", action="store_true", help="see support/as_user_fixtures.py")
+
+
 @pytest.fixture(scope="session")
-def toolkit():
+def toolkit(request):
     """Set up once, and kept between runs, since that takes a minute."""
     space = Space(os.environ.get("SPACE_TEST_ROOT", "/var/tmp/space-test"))
     space.root.mkdir(exist_ok=True)
@@ -21,7 +27,8 @@ def toolkit():
     (space.root / "config").write_text(f"SPACE_VMM={os.environ.get('SPACE_VMM', 'qemu')}\n")
     space("setup")
     space.remove(space.ids())
-    return space
+    with through_a_server(space) if request.config.getoption("--as-user") else nullcontext(space) as chosen:
+        yield chosen
 
 
 def _without_leaks(toolkit):

@@ -45,9 +45,10 @@ void Attachment::handle(const Message& message) {
 }
 
 void Attachment::pump(Channel& channel) {
-  if (finished_ || !announce(channel) || !reader_) return;
-  if (process_->outcome() && !last_) last_ = process_->output().spool().end();
+  if (finished_ || !announce(channel)) return;
   report_input(channel);
+  if (!reader_) return;
+  if (process_->outcome() && !last_) last_ = process_->output().spool().end();
   report_gaps(channel);
   send_output(channel);
   if (last_ && sent_[kStdout] >= (*last_)[kStdout] && sent_[kStderr] >= (*last_)[kStderr]) send_exit(channel);

@@ -112,7 +112,7 @@ class Server {
     if (type == Type::page_map) return describe_pages(channel);
     if (type == Type::mount) return mount(channel, request);
     if (type == Type::start) return start(connection, request);
-    if (type == Type::attach) return attach(connection, request);
+    if (type == Type::attach || type == Type::feed) return attach(connection, request);
     if (type == Type::signal) return signal(channel, request);
     if (type == Type::list) return list(channel);
     if (connection.attachment) return connection.attachment->handle(request);
@@ -162,7 +162,8 @@ class Server {
   void attach(Connection& connection, const Message& request) {
     const std::shared_ptr<Process> process = processes_.find(request.number(Field::process));
     const std::string token = token_in(request);
-    connection.attachment.emplace(process, token, offsets_in(request));
+    const auto from = request.type() == Type::feed ? std::nullopt : std::optional(offsets_in(request));
+    connection.attachment.emplace(process, token, from);
     if (request.flag(Field::takes_input)) process->input().hand_to(token);
   }
 

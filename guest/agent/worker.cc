@@ -7,6 +7,7 @@
 #include "agent/drives.h"
 #include "agent/matches.h"
 #include "agent/network.h"
+#include "agent/survey.h"
 #include "agent_wire/relay.h"
 #include "agent_wire/tree_reader.h"
 #include "agent_wire/tree_sync.h"
@@ -76,6 +77,12 @@ void get_matches(Channel& channel, const Message& request) {
   send(channel, Message(Type::done));
 }
 
+void entries(Channel& channel, const Message& request) {
+  send_entries(request.text(Field::path), request.number(Field::depth, kMaxTreeDepth),
+               [&](const Message& message) { send_soon(channel, message); });
+  send(channel, Message(Type::done));
+}
+
 void put(Channel& channel, const Message& request) {
   const Owner owner = owner_in(request);
   std::string path = request.text(Field::path);
@@ -117,6 +124,9 @@ void work(Channel& channel, const Message& request) {
     if (request.type() == Type::put) return put(channel, request);
     if (request.type() == Type::sync_in) return sync_in(channel, request);
     if (request.type() == Type::sync_out) return sync_out(channel, request);
+    if (request.type() == Type::entries) return entries(channel, request);
+    if (request.type() == Type::watch)
+      send_changes_in(request.text(Field::path), request.flag(Field::descendants), channel);
     if (request.type() == Type::connect) return connect(channel, request);
     sync_drives();
     send(channel, Message(Type::done));
@@ -141,7 +151,7 @@ void work(Channel& channel, const Message& request) {
 bool needs_worker(Type request) {
   return request == Type::get || request == Type::get_matches || request == Type::put ||
          request == Type::sync_in || request == Type::sync_out || request == Type::connect ||
-         request == Type::sync;
+         request == Type::sync || request == Type::entries || request == Type::watch;
 }
 
 pid_t start_worker(Channel& channel, const Message& request) {

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <memory>
 
 namespace space {
 namespace {
@@ -45,12 +46,13 @@ void Channel::flush() {
 }
 
 void Channel::fill() {
-  static thread_local std::array<char, 2 * kMaxData> buffer;
-  const ssize_t count = recv(socket_, buffer.data(), buffer.size(), MSG_DONTWAIT);
+  // Not static, and not on the stack: either would cost each of the server's threads all of it.
+  const auto buffer = std::make_unique_for_overwrite<std::array<char, 2 * kMaxData>>();
+  const ssize_t count = recv(socket_, buffer->data(), buffer->size(), MSG_DONTWAIT);
   if (would_block(count)) return;
   if (count <= 0) throw Disconnected();
   incoming_.erase(0, std::exchange(consumed_, 0));
-  incoming_.append(buffer.data(), count);
+  incoming_.append(buffer->data(), count);
 }
 
 std::optional<Message> Channel::next() {

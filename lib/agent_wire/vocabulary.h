@@ -48,6 +48,7 @@ enum class Type : std::uint16_t {
   collect = 34,
   list = 35,
   process = 36,
+  feed = 37,
 
   get = 40,
   put = 41,
@@ -70,6 +71,21 @@ enum class Type : std::uint16_t {
   connect = 60,
   stream_data = 61,
   stream_end = 62,
+
+  entries = 70,
+  entry = 71,
+  watch = 72,
+  changed = 73,
+};
+
+// In the field `change`. `missed` means that there were more changes than were told.
+enum class Change : std::uint8_t {
+  missed = 0,
+  created = 1,
+  written = 2,
+  removed = 3,
+  renamed = 4,
+  attributes = 5
 };
 
 enum class Field : std::uint16_t {
@@ -121,8 +137,13 @@ enum class Field : std::uint16_t {
   is_directory = 56,
   exact = 57,
   pattern = 58,
+  depth = 59,
 
   port = 60,
+
+  uid = 70,
+  gid = 71,
+  change = 72,
 };
 
 }  // namespace space

@@ -16,7 +16,7 @@ namespace {
 // The cache as it is now, which then stays for as long as the sandbox's record names it.
 std::optional<Cache> hold_cache(const Sandbox& sandbox, const Volume& volume, const std::string& key) {
   for (std::string gone;;) {
-    auto cache = find_cache(sandbox.root(), volume, key);
+    auto cache = find_cache(sandbox.root().of_tenant(sandbox.record().tenant), volume, key);
     if (!cache || cache->object == gone) return std::nullopt;
     if (cache->capacity_bytes > sandbox.record().machine.cache_bytes) {
       warn(cat("cache ", key, " begins empty: it was made with a SPACE_CACHE_SIZE of ",

@@ -25,7 +25,7 @@ std::uint64_t cache_drive_bytes(const Root& root) {
   return bytes / kMiB * kMiB;
 }
 
-std::string cache_ref(const Root& root, const std::string& key) { return root.path("caches/" + key); }
+std::string cache_ref(const Root& root, const std::string& key) { return root.own_path("caches/" + key); }
 
 std::optional<Cache> find_cache(const Root& root, const Volume& volume, const std::string& key) {
   const std::string ref = cache_ref(root, key);
@@ -53,7 +53,7 @@ std::optional<Cache> find_cache(const Root& root, const Volume& volume, const st
 
 std::vector<Cache> list_caches(const Root& root, const Volume& volume) {
   std::vector<Cache> caches;
-  for (const std::string& key : list_directory(root.path("caches"))) {
+  for (const std::string& key : list_directory(root.own_path("caches"))) {
     if (auto cache = find_cache(root, volume, key)) caches.push_back(*std::move(cache));
   }
   return caches;

@@ -13,12 +13,25 @@ std::optional<std::string> variable(const std::string& name) {
   return value;
 }
 
+bool is_served() { return variable("SPACE_SERVED").has_value(); }
+
+std::string secret_variable(const std::string& name) {
+  return is_served() ? std::string(kServedSecretPrefix) + name : name;
+}
+
+std::optional<std::string> server_url() {
+  if (auto url = variable("SPACE_URL")) return url;
+  std::error_code ignored;
+  if (geteuid() == 0 || !std::filesystem::is_socket(kDefaultSocket, ignored)) return std::nullopt;
+  return std::string("unix:") + kDefaultSocket;
+}
+
 Root open_root() {
   if (geteuid() != 0) throw Error(Exit::unsupported, {}, "must be run as root", "use sudo");
   std::string path = std::filesystem::weakly_canonical(
       std::filesystem::absolute(variable("SPACE_ROOT").value_or("/var/lib/space")));
   while (path.size() > 1 && path.ends_with('/')) path.pop_back();
-  return {std::move(path), variable};
+  return Root(std::move(path), variable).of_tenant(variable("SPACE_TENANT").value_or(""));
 }
 
 }  // namespace space

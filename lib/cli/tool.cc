@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "cli/command_line.h"
+#include "cli/environment.h"
 #include "common/fd.h"
 #include "common/json.h"
 #include "common/report.h"
@@ -47,12 +48,13 @@ int run_tool(const std::function<int()>& body, ToolTraits traits) {
     umask(022);
     if (const char* trace = std::getenv("SPACE_TRACE"); trace != nullptr && trace == std::string_view("1"))
       enable_tracing();
+    if (is_served()) enable_error_marks();
     return body();
   } catch (const Answered& answered) {
     return answered.exit_code;
   } catch (const std::exception& error) {
     if (reader_has_gone(error)) return 128 + SIGPIPE;
-    report(error.what());
+    report_error(error);
     if (traits.in_pipeline) send_down_the_pipe(error);
     return traits.failure_code.value_or(static_cast<int>(exit_code_of(error)));
   }

@@ -4,7 +4,6 @@
 #include "agent_wire/relay.h"
 #include "common/report.h"
 #include "common/text.h"
-#include "vmm/agent_channel.h"
 
 namespace space {
 namespace {
@@ -19,16 +18,16 @@ constexpr int kMostConversations = 10;
 }  // namespace
 
 Connection::Connection(const Client& client, Probe probe)
-    : client_(client), probe_(probe), sandbox_(client) {}
+    : client_(client), probe_(probe), sandbox_(client.watch()) {}
 
 bool Connection::connect() {
-  if (connected() || !sandbox_.reachable() || !next_attempt_.passed()) return false;
+  if (connected() || !sandbox_->reachable() || !next_attempt_.passed()) return false;
   if (!asked_at_) asked_at_ = Deadline::Clock::now();
   // Short at first, because a connection made just as the VM was paused hangs without a sign.
-  const Deadline deadline = std::min<std::chrono::milliseconds>(1s * (1 + failures_), client_.patience());
+  const auto time = std::min<std::chrono::milliseconds>(1s * (1 + failures_), client_.patience());
   try {
-    socket_ = dial_agent(client_.root(), sandbox_.record(), deadline);
-    greet_agent(socket_, deadline);
+    socket_ = sandbox_->dial(time);
+    greet_agent(socket_, time);
   } catch (const Violation&) {
     throw;
   } catch (const Error& error) {
@@ -43,8 +42,8 @@ bool Connection::connect() {
 }
 
 void Connection::watch(PollSet& set, const std::function<void(const Message&)>& on_message) {
-  sandbox_.watch(set);
-  if (!connected()) return set.wake_by(sandbox_.reachable() ? next_attempt_ : Deadline::never());
+  sandbox_->watch(set);
+  if (!connected()) return set.wake_by(sandbox_->reachable() ? next_attempt_ : Deadline::never());
   set.wake_by(quiet_until_);
   set.add(socket_.get(), channel_->events(), [this, on_message] {
     exchange();
@@ -88,42 +87,31 @@ void Connection::check() {
       lose();
     }
   }
-  if (sandbox_.interrupted()) {
+  if (sandbox_->interrupted()) {
     channel_.reset();
     socket_.reset();
     failures_ = 0;
     next_attempt_ = 0s;
     asked_at_.reset();
   }
-  if (failures_ >= kLeastFailures && sandbox_.reachable()) check_patience();
+  if (failures_ >= kLeastFailures && sandbox_->reachable()) check_patience();
 }
 
 void Connection::check_patience() {
   if (unanswered_for() >= client_.patience()) {
-    // A step that is at work on the sandbox may be the reason, and gets as long as anyone would wait for it.
-    const auto longest = client_.patience() + client_.root().wait_for({}).patience;
-    if (unanswered_for() >= longest || !sandbox_.busy()) throw no_answer();
+    if (!sandbox_->excuses(unanswered_for() - client_.patience())) throw no_answer();
   } else if (unanswered_for() >= kNoticeAfter && !std::exchange(told_of_silence_, true)) {
-    report(cat(client_.record().title(), ": waiting for the guest's agent"));
+    report(cat(client_.record().title(), ": waiting for ", sandbox_->awaited()));
   }
 }
 
 std::chrono::milliseconds Connection::unanswered_for() const {
-  if (!asked_at_ || !sandbox_.reachable()) return 0ms;
+  if (!asked_at_ || !sandbox_->reachable()) return 0ms;
   return std::chrono::floor<std::chrono::milliseconds>(Deadline::Clock::now() - *asked_at_);
 }
 
-Error Connection::no_answer() const {
-  const Record& record = sandbox_.record();
-  const ProcessId& vmm = record.vm->process;
-  return {Exit::conflict,
-          {},
-          cat("the guest's agent does not answer", vmm.stopped() ? ": its VMM is stopped" : ""),
-          vmm.stopped() ? cat("kill -CONT ", vmm.pid) : cat("see `space logs ", record.title(), '`')};
-}
-
 void Connection::refresh() {
-  sandbox_.doubt();
+  sandbox_->doubt();
   check();
 }
 
@@ -132,7 +120,7 @@ void Connection::lose() {
   socket_.reset();
   ++failures_;
   next_attempt_ = std::min<std::chrono::milliseconds>(5ms * failures_ * failures_, 1s);
-  sandbox_.doubt();
+  sandbox_->doubt();
 }
 
 void Connection::send(Message message) {
@@ -185,10 +173,17 @@ std::optional<Message> Connection::send_all(Message message) {
   throw Disconnected();
 }
 
+void Connection::open_port(std::uint16_t port) {
+  converse([&] {
+    send(Message(Type::connect).add(Field::port, port));
+    receive().expect(Type::done);
+  });
+}
+
 void Connection::relay_to(const Fd& tcp) {
   relay(tcp, *channel_, [this](PollSet& set) {
-    if (sandbox_.interrupted()) throw Disconnected();
-    sandbox_.watch(set);
+    if (sandbox_->interrupted()) throw Disconnected();
+    sandbox_->watch(set);
   });
 }
 

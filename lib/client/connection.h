@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "agent_wire/channel.h"
-#include "client/sandbox_watch.h"
+#include "client/client.h"
 
 namespace space {
 
@@ -32,9 +32,8 @@ class Connection {
   std::size_t unsent() const { return connected() ? channel_->unsent() : 0; }
   // For how long a running guest's agent has left a ping or our attempts to connect unanswered.
   std::chrono::milliseconds unanswered_for() const;
-  // Exit::conflict.
-  Error no_answer() const;
-  const SandboxWatch& sandbox() const { return sandbox_; }
+  Error no_answer() const { return sandbox_->no_answer(); }
+  const SandboxWatch& sandbox() const { return *sandbox_; }
 
   // For sequential code, with Probe::silence. Runs `conversation` on a new connection, and again from its
   // start if that is cut.
@@ -43,8 +42,10 @@ class Connection {
   Message receive();
   std::optional<Message> send_all(Message message);
 
-  // Hands a connection that is open over to relay().
+  // Makes this a connection to a port of the guest. Afterwards it is for relay(), here or in another process.
+  void open_port(std::uint16_t port);
   void relay_to(const Fd& tcp);
+  Fd release() { return std::move(socket_); }
 
  private:
   void exchange();
@@ -55,7 +56,7 @@ class Connection {
 
   const Client& client_;
   Probe probe_;
-  SandboxWatch sandbox_;
+  std::unique_ptr<SandboxWatch> sandbox_;
   Fd socket_;
   std::optional<Channel> channel_;
 

@@ -13,10 +13,7 @@ namespace space {
 void carry(const Client& client, const Fd& tcp, std::uint16_t guest_port) {
   Connection connection(client, Connection::Probe::silence);
   try {
-    connection.converse([&] {
-      connection.send(Message(Type::connect).add(Field::port, guest_port));
-      connection.receive().expect(Type::done);
-    });
+    connection.open_port(guest_port);
   } catch (const Error& error) {
     return warn(client.blame(error).what());
   }

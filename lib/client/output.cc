@@ -45,6 +45,11 @@ void Output::accept(const Message& message) {
   if (queued_bytes_ + bytes.size() > kMostQueued || queue_.size() > kMostQueued)
     throw Violation("output overruns its window");
   received_[stream] = offset + bytes.size();
+  if (take_) {
+    take_(stream, offset, bytes);
+    lost_bytes_ += offset - std::exchange(delivered_[stream], received_[stream]);
+    return;
+  }
   queued_bytes_ += bytes.size();
   queue_.push_back({stream, received_[stream], std::string(bytes)});
   if (queue_.size() == 1) deliver();

@@ -13,6 +13,10 @@ namespace space {
 class Output {
  public:
   Output(std::array<int, 2> sinks, const Offsets& from);
+  // For an owner with a thread of its own, which takes each piece at once. A gap has no bytes, and ends at
+  // `offset`.
+  using Take = std::function<void(Stream stream, std::uint64_t offset, std::string_view bytes)>;
+  Output(Take take, const Offsets& from) : take_(std::move(take)), received_(from), delivered_(from) {}
 
   // An `output` or a `gap`. Throws Violation unless it continues its stream, within the window.
   void accept(const Message& message);
@@ -43,7 +47,8 @@ class Output {
   void deliver();
   bool write_some(Piece& piece);
 
-  std::array<Sink, 2> sinks_;
+  Take take_;
+  std::array<Sink, 2> sinks_{};
   std::deque<Piece> queue_;
   std::size_t queued_bytes_ = 0;
   Offsets received_;

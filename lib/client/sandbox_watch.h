@@ -1,39 +1,35 @@
 #pragma once
 
-#include "client/client.h"
+#include "common/error.h"
 #include "os/poll_set.h"
+#include "sandbox/record.h"
 
 namespace space {
 
-// Follows a sandbox's record and its VMM, without the sandbox's lock. A snapshot may cut a connection with no
-// end of file, so the record is how a client learns of it.
+// Follows a sandbox's state, and leads to its agent. A snapshot may cut a connection with no end of file, so
+// this is how a client learns of it.
 class SandboxWatch {
  public:
-  explicit SandboxWatch(const Client& client);
+  virtual ~SandboxWatch() = default;
 
-  void watch(PollSet& set);
+  virtual void watch(PollSet& set) = 0;
   // Call after each turn. Returns whether connections made before may have been cut. Throws when the guest
   // that the client knew is gone for good: removed, stopped, dead or rolled back.
-  bool interrupted();
-  // Makes the next interrupted() read the record.
-  void doubt() { stale_ = true; }
+  virtual bool interrupted() = 0;
+  // Makes the next interrupted() look for itself, if it can.
+  virtual void doubt() {}
 
-  const Record& record() const { return record_; }
-  bool asleep() const { return record_.state != State::running; }
-  bool reachable() const { return !asleep() && !record_.vm->frozen; }
-  // Whether a step of some pipeline is at work on the sandbox.
-  bool busy() const;
+  virtual State state() const = 0;
+  bool asleep() const { return state() != State::running; }
+  virtual bool reachable() const = 0;
 
- private:
-  void start_notices();
-  Record current_record() const;
-
-  const Client& client_;
-  Record record_;
-  Fd vmm_;
-  Fd notices_;
-  Deadline next_look_;
-  bool stale_ = false;
+  // One attempt.
+  virtual Fd dial(Deadline deadline) = 0;
+  // Whether something that is at work on the sandbox explains a silence this far past the client's patience.
+  virtual bool excuses(std::chrono::milliseconds /*overdue*/) const { return false; }
+  virtual std::string_view awaited() const { return "the guest's agent"; }
+  // Exit::conflict.
+  virtual Error no_answer() const = 0;
 };
 
 }  // namespace space

@@ -39,7 +39,7 @@ Session::Session(const Client& client, const SessionRequest& request, const Sess
       token_(random_id()),
       connection_(client, Connection::Probe::ping),
       input_(connection_, command_.takes_input && !command_.detached ? ends.input : -1),
-      output_(ends.output, request.from),
+      output_(ends.take ? Output(ends.take, request.from) : Output(ends.output, request.from)),
       overtime_(command_.timeout, client.patience()),
       process_(request.process) {}
 
@@ -149,7 +149,11 @@ void Session::report_progress() {
   if (acknowledged_ != output_.delivered()) {
     acknowledged_ = output_.delivered();
     Message message(Type::output_ack);
-    connection_.send(add_offsets(message, acknowledged_));
+    Offsets safe = acknowledged_;
+    for (const Stream stream : kStreams)
+      safe[stream] =
+          std::max(request_.from[stream] + request_.in_transit, safe[stream]) - request_.in_transit;
+    connection_.send(add_offsets(message, safe));
   }
   for (const Stream stream : kStreams) {
     if (!output_.reader_gone(stream) && !(hang_up_ && stream == kStdout)) continue;
@@ -165,7 +169,7 @@ void Session::keep_terminal() {
   const bool asleep = connection_.sandbox().asleep();
   if (interactive_) console_->set_raw(!asleep);
   if (asleep && !was_asleep_) {
-    progress(cat(client_.record().title(), " is ", name_of(connection_.sandbox().record().state),
+    progress(cat(client_.record().title(), " is ", name_of(connection_.sandbox().state()),
                  "; waiting for it to wake"));
   }
   was_asleep_ = asleep;

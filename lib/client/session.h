@@ -26,6 +26,9 @@ struct SessionRequest {
   std::set<std::string> unset_variables;  // of the sandbox's
   std::optional<std::uint64_t> process;
   Offsets from{};
+  // So much of each stream may be lost after it was delivered, and so stays in the guest. Less than half a
+  // window.
+  std::uint64_t in_transit = 0;
   // The command is killed this long after the first signal that asks it to stop.
   std::optional<std::chrono::milliseconds> grace;
 };
@@ -46,6 +49,7 @@ struct SessionEnds {
   int input = -1;
   std::array<int, 2> output{};  // by Stream
   Console* console = nullptr;
+  Output::Take take = {};  // in place of `output`
 };
 
 // The session ends because of a signal to its client, and leaves the process to itself.
@@ -76,6 +80,7 @@ class Session {
   void resize();
 
   std::optional<std::uint64_t> process() const { return process_; }
+  bool has_attached() const { return ever_attached_; }
   const Output& output() const { return output_; }
   // Whether a signal has asked us to stop.
   bool interrupted() const { return interrupted_; }

@@ -42,7 +42,7 @@ void Session::signal(int number) {
 // The command cannot get the signal, and nothing says when the sandbox will wake.
 void Session::leave_if_asleep(int signal) const {
   const SandboxWatch& sandbox = connection_.sandbox();
-  if (sandbox.asleep()) abandon(signal, cat("is ", name_of(sandbox.record().state)));
+  if (sandbox.asleep()) abandon(signal, cat("is ", name_of(sandbox.state())));
 }
 
 void Session::forward(int number, bool descendants) {

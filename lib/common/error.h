@@ -16,6 +16,7 @@ enum class Exit {
   not_found = 3,    // no such object
   conflict = 4,     // wrong state, a name that is taken, or a wait that reached its deadline
   unsupported = 5,  // this host cannot do it
+  denied = 6,       // the caller's token or its tenant's allowance does not permit it
 };
 
 // The one error type. what() reads "object: cause (remedy)"; the shared main adds the tool's name.
@@ -59,7 +60,7 @@ Result check(Result result, std::string_view operation, std::string_view object 
 
 // What one of our tools meant by this exit status.
 constexpr Exit exit_from(int status) {
-  return status <= static_cast<int>(Exit::unsupported) ? static_cast<Exit>(status) : Exit::failed;
+  return status <= static_cast<int>(Exit::denied) ? static_cast<Exit>(status) : Exit::failed;
 }
 
 // The exit code for any exception: its own if it is an Error.

@@ -1,5 +1,6 @@
 #include "common/file.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -65,6 +66,13 @@ void replace_file(const std::string& path, std::string_view bytes, Durability su
 
 void write_kernel_file(const std::string& path, std::string_view text) {
   check(write(open_file(path, O_WRONLY).get(), text.data(), text.size()), "write", path);
+}
+
+Fd memory_file(std::string_view bytes) {
+  Fd file(check(memfd_create("space", MFD_CLOEXEC), "make a memory file"));
+  write_all(file.get(), bytes);
+  check(lseek(file.get(), 0, SEEK_SET), "rewind a memory file");
+  return file;
 }
 
 void touch(const std::string& path) {

@@ -28,6 +28,8 @@ void replace_file(const std::string& path, std::string_view bytes,
                   Durability survives = Durability::power_loss, mode_t mode = 0600);
 // One write to an existing file, for /proc and /sys.
 void write_kernel_file(const std::string& path, std::string_view text);
+// A file in memory that holds these bytes, to be read from its start.
+Fd memory_file(std::string_view bytes);
 // Creates the file if need be, and sets its time to now.
 void touch(const std::string& path);
 void sync_path(const std::string& path);

@@ -36,6 +36,11 @@ class Json {
 
   static Json object(std::initializer_list<std::pair<std::string_view, Json>> members = {});
   static Json array();
+  static Json array_of(const auto& values) {
+    Json list = array();
+    for (const auto& value : values) list.push(value);
+    return list;
+  }
   // Skips a byte-order mark. Refuses a key given twice, and nesting deeper than 64. `origin` names the text.
   static Json parse(std::string_view text, std::string_view origin);
 

@@ -1,5 +1,7 @@
 #include "common/sha256.h"
 
+#include <nettle/hmac.h>
+#include <nettle/memops.h>
 #include <nettle/sha2.h>
 #include <nettle/version.h>
 #include <unistd.h>
@@ -31,6 +33,24 @@ std::string Sha256::finish() {
 }
 
 std::string sha256(std::string_view bytes) { return Sha256().add(bytes).finish(); }
+
+std::string hmac_sha256(std::string_view key, std::string_view bytes) {
+  hmac_sha256_ctx state{};
+  hmac_sha256_set_key(&state, key.size(), reinterpret_cast<const std::uint8_t*>(key.data()));
+  hmac_sha256_update(&state, bytes.size(), reinterpret_cast<const std::uint8_t*>(bytes.data()));
+  std::string digest(SHA256_DIGEST_SIZE, '\0');
+  auto* const out = reinterpret_cast<std::uint8_t*>(digest.data());
+#if NETTLE_VERSION_MAJOR >= 4
+  hmac_sha256_digest(&state, out);
+#else
+  hmac_sha256_digest(&state, digest.size(), out);
+#endif
+  return to_hex(digest);
+}
+
+bool same_digest(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && memeql_sec(a.data(), b.data(), a.size()) != 0;
+}
 
 std::string sparse_digest(const std::string& path) {
   const Fd file = open_file(path, O_RDONLY);

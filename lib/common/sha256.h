@@ -24,6 +24,9 @@ class Sha256 {
 };
 
 std::string sha256(std::string_view bytes);
+std::string hmac_sha256(std::string_view key, std::string_view bytes);
+// In a time that does not tell where they differ.
+bool same_digest(std::string_view a, std::string_view b);
 
 // Names a file's content at the cost of its data alone, however large its holes are: the SHA-256 of a line
 // with the size, then of each block that is not all zeros, after a line with its offset.

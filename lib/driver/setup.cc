@@ -13,7 +13,7 @@ namespace space::driver {
 namespace {
 
 void delegate(const Root& root, const std::string& tool, const std::vector<std::string>& arguments) {
-  Spawn request{.argv = {tool_path(tool)}, .variables = {{"SPACE_ROOT", root.path()}}};
+  Spawn request{.argv = {tool_path(tool)}, .variables = {{"SPACE_ROOT", root.path()}, {"SPACE_TENANT", ""}}};
   request.argv.insert(request.argv.end(), arguments.begin(), arguments.end());
   // Progress is shown only on a terminal, so there the tool must speak for itself.
   const bool direct = isatty(STDERR_FILENO) != 0;

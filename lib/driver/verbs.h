@@ -11,10 +11,15 @@ namespace space::driver {
 // Any verb, for a caller that starts it and waits for it in its own way.
 Spawn verb(const Root& root, std::vector<std::string> arguments);
 
+// Likewise for one of the tools, whose name comes first.
+Spawn tool(const Root& root, std::vector<std::string> words);
+
 // For what outlives its caller, whose environment may hold credentials: keeps only the settings of a launch.
 Spawn without_environment(Spawn request, const Root& root);
 
 Exit wake(const Root& root, const std::string& name_or_id);
+// For a sandbox that many may ask for at once. One runs the wake, and the others wait for that and say `ok`.
+Exit wake_once(const Root& root, const std::string& id);
 Exit suspend(const Root& root, const std::string& id);
 
 // In the background, and in a session of its own. The result is the caller's child.

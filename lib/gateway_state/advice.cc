@@ -61,6 +61,12 @@ Json& Advice::add_to(Json& result) const {
   return result.set("refused", list).set("more_refused", others_);
 }
 
+Json advice_since(const GatewayFiles& files, const std::string& title, const std::string& since) {
+  const Advice advice(Destinations::of(files, since));
+  Json result = Json::object({{"lines", advice.lines(files.root(), title)}});
+  return advice.add_to(result);
+}
+
 std::string flags_text(const Destination::Problem& problem) {
   std::vector<std::string> words;
   std::ranges::transform(problem.flags, std::back_inserter(words), shell_word);

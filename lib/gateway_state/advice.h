@@ -21,6 +21,9 @@ class Advice {
   std::size_t others_ = 0;
 };
 
+// The members that add_to() sets, and "lines", of what a sandbox's log has from that audit_time() on.
+Json advice_since(const GatewayFiles& files, const std::string& title, const std::string& since);
+
 // The flags, as a shell takes them.
 std::string flags_text(const Destination::Problem& problem);
 

@@ -9,6 +9,7 @@
 #include "gateway_state/proxy.h"
 #include "gateway_state/secret_file.h"
 #include "sandbox/sandbox.h"
+#include "tenant/allowance.h"
 
 namespace space {
 namespace {
@@ -45,13 +46,16 @@ void check_settings(const LocalSettings& settings, const Policy& policy) {
   settings.open_trust_store();
 }
 
-void store_policy(const GatewayFiles& files, Record& record, const Policy& policy, Durability survives) {
+void store_policy(const GatewayFiles& files, Record& record, const Policy& wanted, Durability survives) {
+  const auto stored = read_if_exists(files.policy());
+  // An allowance that has been narrowed since must not keep a sandbox from waking.
+  const bool is_held = files.root().tenant().empty() || stored == format_policy(wanted) + '\n';
+  const Policy policy = is_held ? wanted : permitted_policy(files.root(), wanted);
   record.gateway_env.clear();
   for (const CredentialRule& rule : policy.credentials) {
     if (!rule.env.empty()) record.gateway_env[rule.env] = placeholder_for(rule.env);
   }
   const std::string text = format_policy(policy) + '\n';
-  const auto stored = read_if_exists(files.policy());
   if (stored ? *stored == text : policy == Policy{}) return;
   // Flags, and the members that this form spells out, may have taken it past what a gateway reads.
   parse_policy(text, "the policy as stored");

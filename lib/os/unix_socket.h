@@ -4,6 +4,7 @@
 
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "common/fd.h"
 
@@ -13,5 +14,10 @@ namespace space {
 Fd listen_unix(const std::string& path, int type = SOCK_STREAM);
 Fd connect_unix(const std::string& path, int type = SOCK_STREAM);
 std::pair<Fd, Fd> make_socket_pair(int type = SOCK_STREAM);
+
+// One sendmsg and one recvmsg, with descriptors. Neither waits, and each returns what that call does.
+constexpr std::size_t kMostPassedDescriptors = 2;
+ssize_t send_with(int socket, std::string_view bytes, const std::vector<int>& descriptors);
+ssize_t receive_with(int socket, std::span<char> buffer, std::vector<Fd>& descriptors);
 
 }  // namespace space

@@ -16,9 +16,9 @@ namespace space {
 namespace {
 
 // Members that are ours although a descriptor need not have them: a stale one is dropped, not passed on.
-constexpr std::array<std::string_view, 12> kOptionalMembers{"reason",      "parent", "expires", "exit_code",
-                                                            "checkpoints", "net",    "gateway", "vm",
-                                                            "aim",         "usage",  "pool",    "ports"};
+constexpr std::array<std::string_view, 15> kOptionalMembers{
+    "tenant", "idle_ttl", "public_ports", "reason", "parent", "expires", "exit_code", "checkpoints",
+    "net",    "gateway",  "vm",           "aim",    "usage",  "pool",    "ports"};
 
 Json describe_checkpoints(const Snapshots& snapshots) {
   Json list = Json::array();
@@ -67,7 +67,7 @@ Json describe(const Root& root, const Record& record, const Json& input) {
   Json json = Json::object({
       {"v", kDescriptorVersion},
       {"id", record.id},
-      {"name", record.name},
+      {"name", name_in(root, record)},
       {"state", name_of(record.state)},
       {"generation", record.generation},
       {"labels", record.labels},
@@ -75,13 +75,16 @@ Json describe(const Root& root, const Record& record, const Json& input) {
       {"machine", record.machine.to_json()},
       {"created", format_time(record.created_at)},
   });
+  if (!record.tenant.empty()) json.set("tenant", record.tenant);
   if (!record.reason.empty()) json.set("reason", record.reason);
   if (!record.parent.empty()) json.set("parent", record.parent);
   if (!record.pool.empty()) json.set("pool", record.pool);
   if (record.expires_at) json.set("expires", format_time(*record.expires_at));
+  if (record.idle_ttl) json.set("idle_ttl", record.idle_ttl->count());
   if (record.exit_code) json.set("exit_code", *record.exit_code);
   if (!record.snapshots.checkpoints.empty()) json.set("checkpoints", describe_checkpoints(record.snapshots));
   if (!record.ports.empty()) json.set("ports", describe_ports(record));
+  if (!record.public_ports.empty()) json.set("public_ports", Json::array_of(record.public_ports));
   if (has_netns(root, record.id)) json.set("net", describe_net(root, record));
   if (record.gateway && record.gateway->alive()) json.set("gateway", describe_gateway(*record.gateway));
   if (record.vm && record.vm->process.alive()) json.set("vm", describe_vm(*record.vm));
@@ -93,15 +96,20 @@ Json describe(const Root& root, const Record& record, const Json& input) {
   return json;
 }
 
-std::string selected_id(const Root& root, const Json& descriptor) {
+std::string selector_in(const Json& descriptor) {
   if (descriptor.has("v")) descriptor.version(kDescriptorVersion);
   if (!descriptor.has("id")) {
     if (!descriptor.has("name")) descriptor.reject("has neither an id nor a name");
-    return resolve_sandbox(root, descriptor["name"].string());
+    return descriptor["name"].string();
   }
-  std::string id = descriptor["id"].string();
-  if (!is_id(id)) descriptor["id"].reject("not the id of a sandbox");
-  if (!exists(root.record_path(id)))
+  if (!is_id(descriptor["id"].string())) descriptor["id"].reject("not the id of a sandbox");
+  return descriptor["id"].string();
+}
+
+std::string selected_id(const Root& root, const Json& descriptor) {
+  std::string id = selector_in(descriptor);
+  if (!descriptor.has("id")) return resolve_sandbox(root, id);
+  if (!is_visible(root, id))
     throw Error(Exit::not_found, descriptor["name"].string_or(id), "no such sandbox");
   return id;
 }

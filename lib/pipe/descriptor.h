@@ -16,6 +16,9 @@ Json describe(const Root& root, const Record& record, const Json& input = Json::
 // The id of the sandbox that a descriptor selects, by "id" or else by "name". Nothing else in it is believed.
 std::string selected_id(const Root& root, const Json& descriptor);
 
+// The same as a word that a server can resolve.
+std::string selector_in(const Json& descriptor);
+
 // The exit code of the failure that a descriptor carries, if it does.
 std::optional<int> failure_of(const Json& descriptor);
 

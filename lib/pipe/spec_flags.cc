@@ -6,6 +6,7 @@
 #include "common/file.h"
 #include "common/report.h"
 #include "gateway_state/presets.h"
+#include "pipe/served.h"
 
 namespace space {
 namespace {
@@ -25,7 +26,11 @@ std::string read_users_file(const std::string& path) {
 }  // namespace
 
 UserInput user_input() {
-  return {.preset = [](std::string_view name) { return load_preset(open_root(), name); }, .warn = warn};
+  return {.preset =
+              [](std::string_view name) {
+                return server_url() ? served_preset(name) : load_preset(open_root(), name);
+              },
+          .warn = warn};
 }
 
 void SpecFlags::add_to(CommandLine& command_line, std::span<const Spec::Option> options) {

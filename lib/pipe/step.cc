@@ -27,7 +27,7 @@ Json failed(Json descriptor, const std::exception& cause, bool overtaken) {
   const bool named = name.empty() || std::string_view(cause.what()).find(name + ": ") != std::string::npos ||
                      std::string_view(cause.what()).starts_with('\'');
   const Error error(exit_code_of(cause), named ? "" : name, Error::of(cause));
-  report(error.what());
+  report_error(error);
   if (descriptor.has("error")) return descriptor;
   Json member = error_member(error);
   if (overtaken) member.set("overtaken", true);

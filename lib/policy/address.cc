@@ -127,11 +127,26 @@ std::string_view guarded_kind(const IpAddress& address) {
   return {};
 }
 
-bool is_private(const IpAddress& address) {
+namespace {
+
+const auto& private_blocks() {
   static const std::array blocks = {network("10.0.0.0/8"),     network("172.16.0.0/12"),
                                     network("192.168.0.0/16"), network("100.64.0.0/10"),
                                     network("fc00::/7"),       network("fec0::/10")};
-  return std::ranges::any_of(blocks, [&](const IpNetwork& b) { return b.contains(address); });
+  return blocks;
+}
+
+}  // namespace
+
+bool is_private(const IpAddress& address) {
+  return std::ranges::any_of(private_blocks(),
+                             [&](const IpNetwork& block) { return block.contains(address); });
+}
+
+bool has_private(const IpNetwork& network) {
+  return std::ranges::any_of(private_blocks(), [&](const IpNetwork& block) {
+    return block.contains(network) || network.contains(block);
+  });
 }
 
 }  // namespace space

@@ -44,6 +44,7 @@ class IpNetwork {
   static std::optional<IpNetwork> parse(std::string_view text);
 
   bool contains(const IpAddress& address) const;
+  bool contains(const IpNetwork& other) const { return bits_ <= other.bits_ && contains(other.base_); }
   bool is_v4() const { return base_.is_v4(); }
   std::string text() const;
 
@@ -61,5 +62,6 @@ std::string_view guarded_kind(const IpAddress& address);
 
 // RFC 1918, 100.64/10, and unique local and site-local addresses.
 bool is_private(const IpAddress& address);
+bool has_private(const IpNetwork& network);
 
 }  // namespace space

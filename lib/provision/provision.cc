@@ -44,6 +44,7 @@ Record record_for(const Root& root, const Volume& volume, const Spec& spec, cons
   usual.disk_bytes = source.live ? image_bytes : std::max(usual.disk_bytes, image_bytes);
 
   Record record{.name = spec.name.value_or(""),
+                .tenant = root.tenant(),
                 .labels = spec.labels,
                 .template_name = spec.template_name,
                 .template_digest = source.digest,
@@ -54,6 +55,7 @@ Record record_for(const Root& root, const Volume& volume, const Spec& spec, cons
                 .cold = spec.cold,
                 .command = command_for(spec, source.command),
                 .idle_limit = spec.idle_limit,
+                .idle_ttl = spec.idle_ttl,
                 .ports = spec.ports};
   record.machine.caches = static_cast<unsigned>(spec.caches.size());
   if (!spec.caches.empty()) record.machine.cache_bytes = cache_drive_bytes(root);

@@ -88,7 +88,7 @@ const std::array<Spec::Option, 6> Spec::kMachineOptions{{
      [](Spec& spec, Text text, Text what) { spec.limits.net_bytes_per_second = rate(text, what); }},
 }};
 
-const std::array<Spec::Option, 7> Spec::kOtherOptions{{
+const std::array<Spec::Option, 8> Spec::kOtherOptions{{
     {"name", "--name", "NAME", "a DNS label (default: a random one)",
      [](Spec& spec, Text text, Text) { check_name(spec.name.emplace(text)); }},
     {"template", "--template", "T", "name, name:tag or digest (default: default)",
@@ -102,6 +102,8 @@ const std::array<Spec::Option, 7> Spec::kOtherOptions{{
      [](Spec& spec, Text text, Text what) { spec.idle_limit = parse_whole_seconds(text, what); }},
     {"ttl", "--ttl", "DURATION", "time after which `space suspend --idle` and `space gc` remove it",
      [](Spec& spec, Text text, Text what) { spec.ttl = parse_whole_seconds(text, what); }},
+    {"idle_ttl", "--idle-ttl", "DURATION", "unused time after which those remove it",
+     [](Spec& spec, Text text, Text what) { spec.idle_ttl = parse_whole_seconds(text, what); }},
     {"owner", "--owner", "PID", "remove it when this process ends",
      [](Spec& spec, Text text, Text what) {
        spec.owner = static_cast<pid_t>(parse_count(text, what, 1, INT_MAX));
@@ -163,6 +165,7 @@ Json Spec::to_json() const {
   if (cold) json.set("cold", true);
   if (no_pool) json.set("no_pool", true);
   if (ttl) json.set("ttl", ttl->count());
+  if (idle_ttl) json.set("idle_ttl", idle_ttl->count());
   if (owner) json.set("owner", *owner);
   return egress.add_to(json);
 }
@@ -181,6 +184,7 @@ Spec Spec::of(const Root& root, const Record& record) {
             .user = record.command.user,
             .ports = record.ports,
             .idle_limit = record.idle_limit,
+            .idle_ttl = record.idle_ttl,
             .egress = EgressSpec::of(files_of(root, record))};
   if (!record.name.empty()) spec.name = record.name;
   if (record.expires_at)

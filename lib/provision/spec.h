@@ -30,6 +30,7 @@ struct Spec {
   std::vector<PortMapping> ports;
   std::chrono::seconds idle_limit = 6h;
   std::optional<std::chrono::seconds> ttl;
+  std::optional<std::chrono::seconds> idle_ttl;
   std::optional<pid_t> owner;
   EgressSpec egress;
 
@@ -43,7 +44,7 @@ struct Spec {
   };
   // Those that a warm pool has too, and the others.
   static const std::array<Option, 6> kMachineOptions;
-  static const std::array<Option, 7> kOtherOptions;
+  static const std::array<Option, 8> kOtherOptions;
 
   // Without a value, it is unset.
   void change_variable(const std::string& key, const std::optional<std::string>& value);

@@ -23,6 +23,8 @@ void take_over(Sandbox& entry, const Record& wanted, const Christen& christen) {
   Record& record = entry.record();
   apply(record, Event::claim);
   record.name = wanted.name;
+  record.tenant = wanted.tenant;
+  record.request_id = wanted.request_id;
   record.owner = wanted.owner;
   record.pool.clear();
   christen(entry);
@@ -33,9 +35,11 @@ void take_over(Sandbox& entry, const Record& wanted, const Christen& christen) {
   record.idle_limit = wanted.idle_limit;
   record.expires_at = wanted.expires_at;
   record.keep_for = wanted.keep_for;
+  record.idle_ttl = wanted.idle_ttl;
   record.created_at = unix_time();
 
   record.vm->boot = "pool";
+  touch(entry.root().activity_path(record.id));
   entry.save();
   // space-gateway then configures the running gateway as it would a new one.
   remove_tree(entry.path("gateway"));

@@ -24,6 +24,14 @@ Root::Root(std::string path, Settings overrides) : path_(std::move(path)), overr
   settings_ = parse_settings(read_if_exists(config).value_or(""), config);
 }
 
+Root Root::of_tenant(std::string tenant) const {
+  if (tenant.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos)
+    throw Error(Exit::usage, tenant, "not the name of a tenant");
+  Root view = *this;
+  view.tenant_ = std::move(tenant);
+  return view;
+}
+
 void Root::prepare() const {
   const std::string run = path("run");
   if (is_mount_point(run)) return;
@@ -50,6 +58,8 @@ std::string Root::id() const {
 }
 
 std::optional<std::string> Root::setting(const std::string& name) const {
+  // A store knows sandboxes by their names alone.
+  if (name == "SPACE_STORE" && !tenant_.empty()) return std::nullopt;
   if (auto value = overrides_(name)) return value;
   const auto found = settings_.find(name);
   if (found == settings_.end() || found->second.empty()) return std::nullopt;
@@ -72,6 +82,9 @@ std::string Root::lock_path(std::string_view kind, std::string_view key) const {
 }
 
 std::string Root::path(std::string_view relative) const { return cat(path_, '/', relative); }
+std::string Root::own_path(std::string_view relative) const {
+  return tenant_.empty() ? path(relative) : cat(path_, "/tenants/", tenant_, '/', relative);
+}
 std::string Root::sandbox_dir(std::string_view id) const { return cat(path_, "/sandboxes/", id); }
 std::string Root::record_path(std::string_view id) const { return sandbox_dir(id) + "/record.json"; }
 std::string Root::activity_path(std::string_view id) const { return sandbox_dir(id) + "/activity"; }

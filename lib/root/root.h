@@ -16,6 +16,11 @@ class Root {
   // `path` is absolute. `overrides` go before the configuration file. It makes nothing.
   Root(std::string path, Settings overrides);
 
+  // The same root as a tenant sees it: its own sandboxes, templates and caches, and no object store. The
+  // empty name is the host's view, which has every sandbox.
+  Root of_tenant(std::string tenant) const;
+  const std::string& tenant() const { return tenant_; }
+
   // Makes the directory, and mounts its tmpfs. Cheap when that is done, as after any earlier call since boot.
   void prepare() const;
   // Tells this root's cgroups from those of another on the same host.
@@ -32,6 +37,8 @@ class Root {
 
   const std::string& path() const { return path_; }
   std::string path(std::string_view relative) const;
+  // For what each tenant has one of, as the host has.
+  std::string own_path(std::string_view relative) const;
   std::string sandbox_dir(std::string_view id) const;
   std::string record_path(std::string_view id) const;
   // Clients hold a shared lock on it. Its time of modification is the sandbox's last use.
@@ -44,6 +51,7 @@ class Root {
 
  private:
   std::string path_;
+  std::string tenant_;
   Settings overrides_;
   StringMap settings_;
 };

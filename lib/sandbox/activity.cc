@@ -23,7 +23,10 @@ bool IdleLimit::exceeded(const Record& record, std::chrono::milliseconds unused)
   return record.idle_limit != 0s && unused >= limit.value_or(record.idle_limit);
 }
 
-bool has_expired(const Record& record) {
+bool has_expired(const Root& root, const Record& record) {
+  if (record.idle_ttl && time_since_use(root, record.id) >= *record.idle_ttl &&
+      exclude_clients(root, record.id))
+    return true;
   return (record.expires_at && *record.expires_at <= unix_time()) || (record.owner && !record.owner->alive());
 }
 

@@ -24,7 +24,7 @@ struct IdleLimit {
   bool exceeded(const Record& record, std::chrono::milliseconds unused) const;
 };
 
-// Its time is up, or the `space run` that it belongs to has ended.
-bool has_expired(const Record& record);
+// Its time is up, it has been unused for its idle_ttl, or the `space run` that it belongs to has ended.
+bool has_expired(const Root& root, const Record& record);
 
 }  // namespace space

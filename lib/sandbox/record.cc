@@ -263,6 +263,10 @@ Json Record::to_json() const {
       {"peer", escape_bytes(peer)},
       {"gateway_env", gateway_env},
   });
+  if (!tenant.empty()) json.set("tenant", tenant);
+  if (!request_id.empty()) json.set("request_id", request_id);
+  if (idle_ttl) json.set("idle_ttl", idle_ttl->count());
+  if (!public_ports.empty()) json.set("public_ports", Json::array_of(public_ports));
   if (!caches.empty()) json.set("caches", encode(caches));
   if (expires_at) json.set("expires_at", *expires_at);
   if (keep_for) json.set("keep_for", keep_for->count());
@@ -280,6 +284,8 @@ Record Record::from_json(const Json& json) {
   Record record{
       .id = json["id"].string(),
       .name = json["name"].string(),
+      .tenant = json["tenant"].string_or(""),
+      .request_id = json["request_id"].string_or(""),
       .family = json["family"].string(),
       .parent = json["parent"].string(),
       .machine_id = json["machine_id"].string(),
@@ -307,6 +313,9 @@ Record Record::from_json(const Json& json) {
   };
   if (json.has("expires_at")) record.expires_at = json["expires_at"].integer();
   if (json.has("keep_for")) record.keep_for = std::chrono::seconds(json["keep_for"].integer());
+  if (json.has("idle_ttl")) record.idle_ttl = std::chrono::seconds(json["idle_ttl"].integer());
+  for (const Json& port : json["public_ports"].items())
+    record.public_ports.insert(static_cast<std::uint16_t>(port.natural()));
   if (json.has("owner")) record.owner = decode_process(json["owner"]);
   if (json.has("exit_code")) record.exit_code = static_cast<int>(json["exit_code"].integer());
   if (json.has("gateway")) record.gateway = decode_gateway(json["gateway"]);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -132,9 +133,11 @@ struct Gateway {
 
 struct Record {
   std::string id;
-  std::string name;    // empty for an entry of a warm pool
-  std::string family;  // shared by forks: the id of the first of them
-  std::string parent;  // id of the sandbox that this was forked from
+  std::string name;        // empty for an entry of a warm pool
+  std::string tenant;      // empty for the host's own
+  std::string request_id;  // of the request that made it, if that may be repeated
+  std::string family;      // shared by forks: the id of the first of them
+  std::string parent;      // id of the sandbox that this was forked from
   std::string machine_id;
   StringMap labels;
 
@@ -160,6 +163,7 @@ struct Record {
   std::chrono::seconds idle_limit = 6h;  // zero: never idle
   std::optional<std::int64_t> expires_at;
   std::optional<std::chrono::seconds> keep_for;  // its time to live, from when it outlives its owner
+  std::optional<std::chrono::seconds> idle_ttl;  // it expires when it has been unused for this long
   std::optional<ProcessId> owner;                // the sandbox ends with this process
   std::optional<int> exit_code;                  // of the command of the `space run` that kept it
   std::string pool;                              // the warm pool that it waits in
@@ -169,11 +173,14 @@ struct Record {
   std::optional<Gateway> gateway;
   StringMap gateway_env;  // placeholders for credentials; they outlast the gateway's processes
   std::optional<Vm> vm;
-  std::vector<PortMapping> ports;      // published on this host: a fork or an export has none
-  std::optional<ProcessId> publisher;  // listens on them, in every state of the sandbox
+  std::vector<PortMapping> ports;        // published on this host: a fork or an export has none
+  std::optional<ProcessId> publisher;    // listens on them, in every state of the sandbox
+  std::set<std::uint16_t> public_ports;  // of the guest, which the server opens to those without a token
 
   // The name, or the id if it has none.
   const std::string& title() const { return name.empty() ? id : name; }
+  // Unique in the root: NAME, or NAME.TENANT.
+  std::string full_name() const { return tenant.empty() ? name : name + '.' + tenant; }
   std::string template_object() const;
   bool has_vm() const { return state == State::running || state == State::paused; }
 

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "common/file.h"
 #include "common/random.h"
 #include "common/text.h"
@@ -13,6 +15,17 @@ namespace space {
 namespace {
 
 Error no_such_sandbox(std::string_view name) { return {Exit::not_found, name, "no such sandbox"}; }
+
+std::string suffix_of(const Root& root) { return root.tenant().empty() ? "" : '.' + root.tenant(); }
+
+bool names_a_tenant(const Root& root, std::string_view name) {
+  const std::vector<std::string_view> parts = split(name, '.');
+  if (!root.tenant().empty() || parts.size() != 2 ||
+      std::ranges::count(list_directory(root.path("tenants")), parts[1]) == 0)
+    return false;
+  check_name(parts[0]);
+  return true;
+}
 
 GuestEnd guest_end(const Root& root, std::string_view id) {
   const Fd file = open_if_exists(cat(root.sandbox_dir(id), '/', kGuestEndFile), O_RDONLY);
@@ -54,7 +67,7 @@ bool remove_if_stale(const Root& root, const std::string& id, const std::string&
   const Fd lock = open_lock(root, id);
   if (lock && !try_lock(lock)) return false;
   const auto record = lock ? read_record(root, id) : std::nullopt;
-  if (record && record->name == name) return false;
+  if (record && record->full_name() == name) return false;
   remove_file(root.path("names/" + name));
   return true;
 }
@@ -62,10 +75,10 @@ bool remove_if_stale(const Root& root, const std::string& id, const std::string&
 }  // namespace
 
 std::string resolve_sandbox(const Root& root, std::string_view name_or_id) {
-  check_name(name_or_id);
-  const auto named = read_link(root.path(cat("names/", name_or_id)));
+  if (!names_a_tenant(root, name_or_id)) check_name(name_or_id);
+  const auto named = read_link(root.path(cat("names/", name_or_id, suffix_of(root))));
   const bool is_name = named && exists(root.record_path(*named));
-  if (!is_id(name_or_id) || !exists(root.record_path(name_or_id))) {
+  if (!is_id(name_or_id) || !is_visible(root, name_or_id)) {
     if (!is_name) throw no_such_sandbox(name_or_id);
     return *named;
   }
@@ -77,8 +90,29 @@ std::string resolve_sandbox(const Root& root, std::string_view name_or_id) {
   return std::string(name_or_id);
 }
 
+std::string name_in(const Root& root, const Record& record) {
+  return root.tenant().empty() ? record.full_name() : record.name;
+}
+
 std::string title_of(const Root& root, std::string_view id) {
-  return read_link(root.sandbox_dir(id) + "/name").value_or(std::string(id));
+  const std::string name = read_link(root.sandbox_dir(id) + "/name").value_or(std::string(id));
+  return root.tenant().empty() ? name : name.substr(0, name.find('.'));
+}
+
+bool is_visible(const Root& root, std::string_view id) {
+  if (!exists(root.record_path(id))) return false;
+  if (root.tenant().empty()) return true;
+  // A create that was killed may have left its name on an entry of a warm pool.
+  if (!read_link(root.sandbox_dir(id) + "/name").value_or("").ends_with(suffix_of(root))) return false;
+  const auto record = read_record(root, id);
+  return record && record->tenant == root.tenant();
+}
+
+std::vector<std::string> visible_ids(const Root& root) {
+  std::vector<std::string> ids = sandbox_ids(root);
+  if (!root.tenant().empty())
+    std::erase_if(ids, [&](const std::string& id) { return !is_visible(root, id); });
+  return ids;
 }
 
 std::vector<std::string> sandbox_ids(const Root& root) {
@@ -162,26 +196,28 @@ Sandbox Sandbox::make(const Root& root, Record record) {
 
 void Sandbox::take_name() {
   check_name(record_.name);
-  const std::string link = root_.path("names/" + record_.name);
+  const std::string name = record_.full_name();
+  const std::string link = root_.path("names/" + name);
   if (is_id(record_.name) && exists(root_.sandbox_dir(record_.name))) {
     throw Error(Exit::conflict, record_.name, "this is the id of a sandbox", "choose another name");
   }
-  const auto lock = TransientLock::take(root_.lock_path("name", record_.name), root_.wait_for(record_.name));
+  const auto lock = TransientLock::take(root_.lock_path("name", name), root_.wait_for(record_.name));
   if (const auto holder = read_link(link)) {
     if (*holder == id()) return;
-    if (!remove_if_stale(root_, *holder, record_.name)) {
+    if (!remove_if_stale(root_, *holder, name)) {
       throw Error(Exit::conflict, record_.name, "a sandbox of this name exists",
                   cat("space rm ", record_.name));
     }
   }
-  note_claim(path("name"), record_.name);
+  if (!record_.tenant.empty()) make_directories(root_.path("tenants/" + record_.tenant));
+  note_claim(path("name"), name);
   check(symlink(id().c_str(), link.c_str()), "make the link", link);
 }
 
 void Sandbox::take_generated_name(std::string_view prefix) {
   do {
     record_.name = cat(prefix.substr(0, 56), '-', random_id().substr(0, 6));
-  } while (exists(root_.path("names/" + record_.name)));
+  } while (exists(root_.path("names/" + record_.full_name())));
   take_name();
 }
 

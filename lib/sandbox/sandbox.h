@@ -13,11 +13,19 @@
 
 namespace space {
 
-// The id of the sandbox that has this name or id. Throws Exit::not_found, or Exit::usage for a bad name.
+// The id of the sandbox that has this name or id, among those that the root's view has. The host names a
+// tenant's as NAME.TENANT. Throws Exit::not_found, or Exit::usage for a bad name.
 std::string resolve_sandbox(const Root& root, std::string_view name_or_id);
+// The name that resolves to it in this view.
+std::string name_in(const Root& root, const Record& record);
 // For messages: its name, or its id. It does not read the record.
 std::string title_of(const Root& root, std::string_view id);
+
+// Of every tenant.
 std::vector<std::string> sandbox_ids(const Root& root);
+// Those that the root's view has.
+std::vector<std::string> visible_ids(const Root& root);
+bool is_visible(const Root& root, std::string_view id);
 
 // Without the lock. The state is the true one: a record that says `running` of a VM that has ended reads as
 // `failed`, or as `stopped` if the host has restarted.

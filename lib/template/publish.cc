@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "template/reference.h"
 #include "template/template.h"
+#include "tenant/share.h"
 
 namespace space {
 
@@ -21,10 +22,13 @@ Template publish_template(const Root& root, const Volume& volume, const Staging&
   if (live) json.set("live", live->to_json());
   // The digest covers what a sandbox gets, not when or whence it came.
   const std::string object = "template-" + sha256(json.dump());
-  json.set("origin", provenance.origin).set("key", provenance.key).set("created_at", unix_time());
+  json.set("origin", provenance.origin)
+      .set("key", key_in(root, provenance.key))
+      .set("created_at", unix_time());
   if (!provenance.bases.empty()) json.set("bases", provenance.bases);
   replace_file(description, json.dump_pretty() + '\n', Durability::crash);
 
+  const auto turn = admit(root, share_of_files(staging.path()));
   volume.publish(staging.path(), object, ref);
   auto published = load_template(volume, object, name);
   if (!published) throw no_such_template(name);

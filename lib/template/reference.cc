@@ -49,7 +49,7 @@ std::optional<std::string> digest_prefix(std::string_view reference) {
 }
 
 std::string tag_path(const Root& root, std::string_view reference) {
-  return root.path("tags/" + full_tag(reference));
+  return root.own_path("tags/" + full_tag(reference));
 }
 
 }  // namespace space

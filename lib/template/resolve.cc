@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "common/file.h"
 #include "common/text.h"
 #include "template/reference.h"
@@ -6,11 +8,31 @@
 namespace space {
 namespace {
 
+std::optional<std::string> tagged_object(const Root& root, const std::string& tag) {
+  auto own = Volume::read_ref(tag_path(root, tag));
+  return own || root.tenant().empty() ? own : Volume::read_ref(tag_path(root.of_tenant({}), tag));
+}
+
+std::set<std::string> tags_in(const Root& root) {
+  std::set<std::string> tags;
+  for (const std::string& directory : {root.own_path("tags"), root.path("tags")})
+    std::ranges::move(list_directory(directory), std::inserter(tags, tags.end()));
+  return tags;
+}
+
+// To know a digest gives a tenant nothing that it has no name for.
+std::vector<std::string> objects_in(const Root& root) {
+  if (root.tenant().empty()) return list_directory(root.path("anchors"));
+  std::set<std::string> objects;
+  for (const std::string& tag : tags_in(root)) objects.insert(tagged_object(root, tag).value_or(""));
+  return {objects.begin(), objects.end()};
+}
+
 std::optional<std::string> object_named(const Root& root, const std::string& reference) {
   const auto digits = digest_prefix(reference);
-  if (!digits) return Volume::read_ref(tag_path(root, reference));
+  if (!digits) return tagged_object(root, reference);
   std::optional<std::string> found;
-  for (std::string& object : list_directory(root.path("anchors"))) {
+  for (std::string& object : objects_in(root)) {
     if (!object.starts_with("template-" + *digits)) continue;
     if (found) throw Error(Exit::usage, reference, "more than one template's digest begins so");
     found = std::move(object);
@@ -41,6 +63,14 @@ std::optional<Template> load_template(const Volume& volume, const std::string& o
 std::optional<Template> find_template(const Root& root, const Volume& volume, const std::string& reference) {
   const auto object = object_named(root, reference);
   return object ? load_template(volume, *object, reference) : std::nullopt;
+}
+
+std::vector<Template> tagged_templates(const Root& root, const Volume& volume) {
+  std::vector<Template> templates;
+  for (const std::string& tag : tags_in(root)) {
+    if (auto entry = find_template(root, volume, tag)) templates.push_back(*std::move(entry));
+  }
+  return templates;
 }
 
 Error no_such_template(const std::string& reference) {

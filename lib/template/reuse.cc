@@ -21,13 +21,19 @@ std::optional<Template> made_before(const Root& root, const Volume& volume, cons
   for (const std::string& object : list_directory(root.path("anchors"))) {
     if (!object.starts_with("template-")) continue;
     auto candidate = load_template(volume, object, name);
-    if (!candidate || candidate->provenance.key != key || !has_its_bases(root, volume, *candidate)) continue;
+    if (!candidate || candidate->provenance.key != key_in(root, key) ||
+        !has_its_bases(root, volume, *candidate))
+      continue;
     if (!newest || candidate->created_at > newest->created_at) newest = std::move(candidate);
   }
   return newest;
 }
 
 }  // namespace
+
+std::string key_in(const Root& root, const std::string& key) {
+  return root.tenant().empty() ? key : root.tenant() + ':' + key;
+}
 
 std::optional<Template> reuse_template(const Root& root, const Volume& volume, const std::string& name,
                                        const std::string& key) {

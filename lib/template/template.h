@@ -41,11 +41,15 @@ Template publish_template(const Root& root, const Volume& volume, const Staging&
                           const std::optional<Machine>& live = std::nullopt,
                           const Provenance& provenance = {});
 
-// By "name", "name:tag" or digest.
+// By "name", "name:tag" or digest. A tenant has its own templates, and beneath them the host's.
 std::optional<Template> find_template(const Root& root, const Volume& volume, const std::string& reference);
+// Those of the view, by name.
+std::vector<Template> tagged_templates(const Root& root, const Volume& volume);
 // Nothing if there is no such object. `name` is only copied into the result.
 std::optional<Template> load_template(const Volume& volume, const std::string& object,
                                       const std::string& name);
+// A provenance's key as it is stored, so that nobody is given what a tenant has made.
+std::string key_in(const Root& root, const std::string& key);
 // Gives `name` to the newest template with this key, of those whose bases have not changed since.
 std::optional<Template> reuse_template(const Root& root, const Volume& volume, const std::string& name,
                                        const std::string& key);

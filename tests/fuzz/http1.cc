@@ -1,8 +1,8 @@
 // HTTP/1 from a guest or an origin. Where a message ends must not depend on how its bytes arrive.
 #include <algorithm>
 
-#include "front/http/http1_parser.h"
 #include "fuzz.h"
+#include "http1/http1_parser.h"
 
 namespace space {
 namespace {

@@ -6,7 +6,10 @@ import subprocess
 
 import pytest
 
+from support.api import USER, as_user, forget_tenant
+from support.manual import TUTORIAL, WITH_PIP, follow, play
 from support.space import BUILD, REPO, TIMEOUT, Space
+from support.world import RESOLVER
 
 SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 HIDE_CHECKOUT = (
@@ -41,9 +44,9 @@ def test_the_pipeline_works_from_an_install(space, prefix):
     )
 
 
-def test_the_main_job_runs_from_the_installed_package(space, tmp_path):
+def steps_to_install(tmp_path):
+    """dpkg really installs it, into overlays that only this shell sees. An empty /run hides systemd."""
     package = make("package").split()[-1]
-    # dpkg really installs it, into overlays that only this shell sees. An empty /run hides systemd.
     steps = [f"mount -t tmpfs none {tmp_path}", "mount -t tmpfs none /run"]
     for number, directory in enumerate(("/usr", "/etc", "/var/lib/dpkg", "/var/log", "/var/cache")):
         layers = f"lowerdir={directory},upperdir={tmp_path}/upper{number},workdir={tmp_path}/work{number}"
@@ -51,9 +54,36 @@ def test_the_main_job_runs_from_the_installed_package(space, tmp_path):
             f"mkdir {tmp_path}/upper{number} {tmp_path}/work{number}",
             f"mount -t overlay -o {layers} none {directory}",
         ]
-    steps += [
+    return [
+        *steps,
         f"dpkg --no-triggers --path-include='*' --install {shlex.quote(package)} >&2",
         HIDE_CHECKOUT,
+    ]
+
+
+def test_a_member_of_the_packages_group_follows_the_tutorial_without_sudo(world, world_space, tmp_path):
+    play(world, "example.com")
+    world.set_nginx()
+    script = [
+        *steps_to_install(tmp_path),
+        # The overlay has covered the closed world's own files.
+        f"cp {world.authority.certificate} /etc/ssl/certs/ca-certificates.crt",
+        f"rm /etc/resolv.conf && echo nameserver {RESOLVER} >/etc/resolv.conf",
+        "setpriv --pdeathsig=KILL space serve >/run/urls 2>&1 &",
+        "until [ -s /run/urls ]; do sleep 0.1; done",
+        "mkdir -m 777 /run/home && cd /run/home",
+        f'{shlex.join(as_user(group="space"))} env -i PATH="$PATH" "$@"',
+    ]
+    try:
+        installed = ["unshare", "--mount", "sh", "-ec", "\n".join(script), "sh"]
+        follow(TUTORIAL.replace(WITH_PIP, ""), world_space.using(installed, PATH=SYSTEM_PATH), "/")
+    finally:
+        forget_tenant(world_space, f"uid-{USER}")
+
+
+def test_the_main_job_runs_from_the_installed_package(space, tmp_path):
+    steps = [
+        *steps_to_install(tmp_path),
         "echo hello | space run -i -- sh -c 'cat; exit 3' || echo $?",
         "dpkg --verify space",
         "dpkg --listfiles space",
@@ -68,6 +98,7 @@ def test_the_main_job_runs_from_the_installed_package(space, tmp_path):
         "/usr/share/zsh/vendor-completions/_space",
         "/usr/lib/systemd/system/space-idle.service",
         "/usr/lib/systemd/system/timers.target.wants/space-idle.timer",
+        "/usr/lib/systemd/system/sockets.target.wants/space.socket",
         "/etc/cron.d/space",
     } <= set(lines)
 

@@ -35,10 +35,12 @@ def sources_with(pattern, *folders):
     [
         ("lib/sandbox/record.cc", "btrfs/volume.h", True),
         ("lib/sandbox/record.cc", "vmm/vmm.h", False),
-        ("lib/client/client.cc", "driver/verbs.h", False),
+        ("lib/client/local_client.cc", "driver/verbs.h", False),
         ("lib/pipe/step.cc", "space-jail/launch.h", False),
         ("tools/space-gateway/front/main.cc", "sandbox/record.h", False),
         ("guest/agent/main.cc", "sandbox/record.h", False),
+        ("tools/space-api/main.cc", "http1/http_stream.h", False),
+        ("tools/space-api/front/routes.cc", "tenant/tokens.h", False),
     ],
 )
 def test_a_target_sees_only_the_headers_that_it_declares(source, header, is_seen):

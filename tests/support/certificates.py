@@ -1,6 +1,7 @@
 """The certificate authority of the closed world's origins."""
 
 import datetime
+import ipaddress
 from pathlib import Path
 
 from cryptography import x509
@@ -13,6 +14,10 @@ PEM = serialization.Encoding.PEM
 
 def _name(text):
     return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, text)])
+
+
+def _alternative(name):
+    return x509.IPAddress(ipaddress.ip_address(name)) if name[-1].isdigit() else x509.DNSName(name)
 
 
 class Authority:
@@ -50,7 +55,7 @@ class Authority:
         """The path of one file with a server's certificate and key. Negative `days` make it expired."""
         key = ec.generate_private_key(ec.SECP256R1())
         extensions = [
-            (x509.SubjectAlternativeName([x509.DNSName(name) for name in names]), False),
+            (x509.SubjectAlternativeName([_alternative(name) for name in names]), False),
             (x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), False),
         ]
         private = key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())

@@ -46,6 +46,8 @@ def inventory(root):
         *root.glob("bases/*/*"),
         *root.glob("tags/*"),
         *root.glob("caches/*"),
+        *root.glob("tenants/*/tags/*"),
+        *root.glob("tenants/*/caches/*"),
         *root.glob("sandboxes/*/refs/*"),
     ]
     kept = {ref.read_text() for ref in refs}

@@ -4,6 +4,8 @@ import pytest
 
 from support.hosts import another_host
 
+pytestmark = pytest.mark.everyday
+
 
 @pytest.fixture
 def space(space):

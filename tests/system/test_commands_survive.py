@@ -21,6 +21,8 @@ from support.commands import (
 )
 from support.space import wait_until
 
+pytestmark = pytest.mark.everyday
+
 # Prints a line, and another for each line of input.
 ECHO = "echo ready; cat; exit 7"
 

@@ -9,6 +9,8 @@ from support.commands import read_line, running
 from support.space import TIMEOUT
 from support.trees import contents, make_tree, survey
 
+pytestmark = pytest.mark.everyday
+
 GIT = "git -c user.name=t -c user.email=t@example.test -c safe.directory='*'"
 
 

@@ -13,6 +13,8 @@ import pytest
 from support.leaks import inventory
 from support.space import BUILD, wait_for_exit, wait_until
 
+pytestmark = pytest.mark.everyday
+
 
 def test_the_tools_pipe_into_a_command(space):
     result = space.shell("space-create | space-net | space-jail | space-exec -- uname -r")

@@ -13,6 +13,8 @@ import pytest
 from support.commands import IN_LAB, MIB, OVERFLOW, detach, finish, numbered, processes, read_line, running
 from support.space import BUILD, TIMEOUT, wait_until
 
+pytestmark = pytest.mark.everyday
+
 
 def test_streams_are_apart_and_exact_and_the_code_is_the_commands(space, shared):
     script = r"printf '\0\377\r\n%s' " '"$0"' r"; printf '\376e' >&2; exit 42"

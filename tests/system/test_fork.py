@@ -9,6 +9,8 @@ import pytest
 from support.hosts import record_of
 from support.space import wait_until
 
+pytestmark = pytest.mark.everyday
+
 IDENTITY = "hostname; cat /etc/machine-id; head -c16 /dev/urandom | od -An -tx1 | tr -d ' '"
 
 

@@ -13,6 +13,8 @@ from support.hosts import directory_of
 from support.locks import held, waits_for_a_lock
 from support.space import TIMEOUT, wait_until
 
+pytestmark = pytest.mark.everyday
+
 # It answers only after the end of its input, so it needs the half-close.
 SERVER = """exec perl -MIO::Socket::INET -e '
   $server = IO::Socket::INET->new(LocalAddr => "127.0.0.1:7000", Listen => 16) or die; $| = 1; print "up\n";

@@ -1,6 +1,10 @@
 """`space start --cpus --memory --disk`."""
 
+import pytest
+
 from support.commands import IN_LAB
+
+pytestmark = pytest.mark.everyday
 
 GIB = 1 << 30
 SIZES = "nproc; df -BG --output=size / | tail -1; free=$(grep MemTotal /proc/meminfo); echo ${free#*:}"

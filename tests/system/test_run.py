@@ -10,6 +10,8 @@ from support import images
 from support.hosts import another_host
 from support.templates import templates
 
+pytestmark = pytest.mark.everyday
+
 SUDO = {"SUDO_UID": "1234", "SUDO_GID": "5678"}
 ENTRYPOINT = ("--config.entrypoint=sh", "--config.entrypoint=-c", "--config.cmd=echo $GREETING; exit 3")
 

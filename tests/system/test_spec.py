@@ -3,6 +3,10 @@
 import json
 import subprocess
 
+import pytest
+
+pytestmark = pytest.mark.everyday
+
 API = "api.example.test"
 SPEC = {
     "name": "specified",

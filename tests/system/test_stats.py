@@ -1,7 +1,11 @@
 """`space stats`."""
 
+import pytest
+
 from support.commands import MIB, detach
 from support.hosts import directory_of
+
+pytestmark = pytest.mark.everyday
 
 
 def stats_of(space, name):

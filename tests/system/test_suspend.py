@@ -11,6 +11,8 @@ import pytest
 
 from support.space import BUILD, wait_for_exit, wait_until
 
+pytestmark = pytest.mark.everyday
+
 DOWN = "space-jail down | space-gateway down | space-net down"
 
 

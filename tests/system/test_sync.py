@@ -12,6 +12,8 @@ from support.commands import IN_LAB, MIB, running
 from support.space import TIMEOUT, wait_until
 from support.trees import contents, make_tree, survey
 
+pytestmark = pytest.mark.everyday
+
 
 @pytest.fixture
 def there(shared, request):

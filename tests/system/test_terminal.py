@@ -10,6 +10,8 @@ import pytest
 
 from support.space import wait_until
 
+pytestmark = pytest.mark.everyday
+
 
 class Pane:
     """A host shell that restores nothing itself, as dash does not."""

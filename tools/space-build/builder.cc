@@ -4,6 +4,7 @@
 
 #include "common/file.h"
 #include "common/random.h"
+#include "common/report.h"
 #include "common/text.h"
 #include "driver/setup.h"
 #include "driver/verbs.h"
@@ -26,6 +27,7 @@ class Log {
     }
   }
   void flush() {
+    if (line_.starts_with(kErrorMark)) line_.clear();
     if (!line_.empty()) write_all(STDERR_FILENO, printable(std::exchange(line_, {}), Newlines::keep) + '\n');
   }
 

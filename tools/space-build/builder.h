@@ -6,6 +6,9 @@
 
 namespace space {
 
+constexpr std::uint64_t kBuilderMemory = 2 * kGiB;
+constexpr std::uint64_t kBuilderDisk = 32 * kGiB;
+
 struct Build {
   std::string name;  // NAME:TAG
   Project project;

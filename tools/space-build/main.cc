@@ -4,15 +4,13 @@
 #include "common/report.h"
 #include "common/text.h"
 #include "pipe/spec_flags.h"
-#include "space-build/builder.h"
+#include "space-build/packed.h"
 #include "template/reference.h"
 
 namespace space {
 namespace {
 
-// In order, so that two ways to write them make one template.
-std::vector<std::string> buildx_options(const std::vector<std::string>& arguments,
-                                        const std::optional<std::string>& target) {
+StringMap parse_arguments(const std::vector<std::string>& arguments) {
   std::vector<std::string> assignments;
   for (const std::string& argument : arguments) {
     if (argument.empty() || argument.find('=') != std::string::npos) {
@@ -23,11 +21,7 @@ std::vector<std::string> buildx_options(const std::vector<std::string>& argument
       warn(cat("--build-arg ", argument, ": no such variable is set, so the Dockerfile's default stands"));
     }
   }
-  std::vector<std::string> options;
-  for (const auto& [key, value] : parse_assignments(assignments, "--build-arg"))
-    options.push_back(cat("--build-arg=", key, '=', value));
-  if (target) options.push_back("--target=" + *target);
-  return options;
+  return parse_assignments(assignments, "--build-arg");
 }
 
 Build parse_build(int argc, char** argv) {
@@ -57,7 +51,7 @@ Build parse_build(int argc, char** argv) {
   line.parse(argc, argv);
 
   if (!dockerfile) throw Error(Exit::usage, {}, "which Dockerfile?", "give --file");
-  Spec sandbox{.memory_bytes = 2 * kGiB, .disk_bytes = 32 * kGiB, .egress = egress.parse()};
+  Spec sandbox{.memory_bytes = kBuilderMemory, .disk_bytes = kBuilderDisk, .egress = egress.parse()};
   machine.apply_to(sandbox);
   // The gateway would say so too, but the first build takes minutes to get that far.
   for (const CredentialRule& secret : sandbox.egress.secrets) {
@@ -66,17 +60,33 @@ Build parse_build(int argc, char** argv) {
                   cat("under sudo, add --preserve-env=", secret.env));
     }
   }
-  return {full_tag(name), Project(*dockerfile, context, buildx_options(arguments, target)), sandbox, refresh};
+  return {full_tag(name), Project(*dockerfile, context, {parse_arguments(arguments), target}), sandbox,
+          refresh};
 }
 
-int build_main(int argc, char** argv) {
-  const Build build = parse_build(argc, argv);
-  const Root root = open_root();
-  const Volume volume = Volume::open(root);
+int carry_out(const Root& root, const Volume& volume, const Build& build) {
   auto made = build.refresh ? std::nullopt : reuse_template(root, volume, build.name, build.project.key());
   if (made) progress("nothing has changed");
   print_line(made ? made->digest : run_builder(root, volume, build).digest);
   return 0;
+}
+
+// For the server: --packed NAME [--refresh]
+int packed_main(std::span<char*> arguments) {
+  const std::string name = full_tag(arguments.front());
+  const Root root = open_root();
+  const Volume volume = Volume::open(root);
+  const Staging scratch = volume.stage();
+  return carry_out(root, volume, receive_build(root, volume, scratch, name, arguments.size() > 1));
+}
+
+int build_main(int argc, char** argv) {
+  if (is_served() && argc > 2 && argv[1] == std::string_view("--packed"))
+    return packed_main({argv + 2, argv + argc});
+  const Build build = parse_build(argc, argv);
+  if (server_url()) return send_build(build);
+  const Root root = open_root();
+  return carry_out(root, Volume::open(root), build);
 }
 
 }  // namespace

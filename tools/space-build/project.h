@@ -3,17 +3,23 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
+#include "common/json.h"
 #include "space-build/dockerignore.h"
 
 namespace space {
 
+struct BuildOptions {
+  StringMap arguments;
+  std::optional<std::string> target;
+};
+
 class Project {
  public:
-  // `dockerfile` is a path, or "-". Without a `context` that is its directory. `options` are for buildx.
-  Project(const std::string& dockerfile, const std::optional<std::string>& context,
-          const std::vector<std::string>& options);
+  // `dockerfile` is a path, or "-". Without a `context` that is its directory.
+  Project(const std::string& dockerfile, const std::optional<std::string>& context, BuildOptions options);
+  // What packed() gave on another machine, with the archive in a file. Its content is not read here.
+  Project(const Json& packed, std::string archive, const std::string& archive_digest);
 
   // The Dockerfile, for people.
   const std::string& origin() const { return origin_; }
@@ -23,13 +29,17 @@ class Project {
   // since.
   std::string pack(const std::string& directory) const;
 
+  // Writes the context to `archive`, and returns the rest.
+  Json packed(const std::string& archive) const;
+
  private:
   std::string key_with(const std::string& context_digest) const;
 
   std::string origin_;
   std::string dockerfile_;
-  std::string context_;
-  std::string options_;  // each ends with a NUL
+  std::string context_;  // a directory, or with a digest an archive
+  std::optional<std::string> digest_;
+  BuildOptions options_;
   std::string ignore_text_;
   std::optional<DockerIgnore> ignore_;
 };

@@ -41,7 +41,7 @@ void print_caches(const std::vector<Cache>& caches) {
 int list(bool as_json, bool keys_only) {
   const Root root = open_root();
   const auto caches =
-      exists(root.path("caches")) ? list_caches(root, Volume::open(root)) : std::vector<Cache>();
+      exists(root.own_path("caches")) ? list_caches(root, Volume::open(root)) : std::vector<Cache>();
   if (!as_json && !keys_only) {
     print_caches(caches);
     return 0;
@@ -60,7 +60,7 @@ int remove(const std::vector<std::string>& keys) {
     try {
       remove_cache(root, volume, key);
     } catch (const Error& error) {
-      report(error.what());
+      report_error(error);
       code = static_cast<int>(error.code());
     }
   }
@@ -84,13 +84,13 @@ void keep(Step& step) {
   if (const auto errors = status_of(step.sandbox().path(kDiskErrorsFile)); errors && errors->st_size > 0)
     throw Error(Exit::failed, {}, "its caches are not kept, since it has met I/O errors");
 
-  const Volume volume = Volume::open(step.root());
+  const Root root = step.root().of_tenant(record.tenant);
+  const Volume volume = Volume::open(root);
   for (std::size_t slot = 0; slot < record.caches.size(); ++slot) {
     if (!record.caches[slot].keep) continue;
-    publish_cache(step.root(), volume, record.caches[slot].key, volume.sandbox_path(record.id),
-                  cache_file(slot));
+    publish_cache(root, volume, record.caches[slot].key, volume.sandbox_path(record.id), cache_file(slot));
   }
-  evict(step.root(), volume, record);
+  evict(root, volume, record);
 }
 
 int dispatch(int argc, char** argv) {

@@ -1,10 +1,11 @@
 #include <fnmatch.h>
+#include <unistd.h>
 
 #include "client/connection.h"
+#include "client/stream_writer.h"
 #include "common/report.h"
 #include "common/text.h"
 #include "space-cp/copy.h"
-#include "space-cp/stream_writer.h"
 
 namespace space {
 namespace {
@@ -91,7 +92,10 @@ class Fetcher {
     if (copy_.stream) {
       if (is_directory)
         throw Error(Exit::usage, source, cat("a directory cannot be written to ", copy_.destination));
-      StreamWriter writer(copy_.stream, copy_.rules.limit, written_, streamed_);
+      const auto write = [fd = copy_.stream.get()](std::string_view bytes) {
+        isatty(fd) != 0 ? write_all(fd, printable(bytes, Newlines::keep)) : write_all(fd, bytes);
+      };
+      StreamWriter writer(write, copy_.rules.limit, written_, streamed_);
       return fill(writer);
     }
     claim_name(source, names_);

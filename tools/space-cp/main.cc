@@ -2,10 +2,11 @@
 #include "agent_wire/tree_reader.h"
 #include "cli/command_line.h"
 #include "cli/tool.h"
+#include "common/file.h"
+#include "common/text.h"
 #include "driver/verbs.h"
 #include "pipe/selection.h"
 #include "space-cp/copy.h"
-#include "space-cp/stream_writer.h"
 #include "transfer/place.h"
 
 namespace space {
@@ -16,6 +17,18 @@ struct Options {
   bool inward = false;
   Copy copy;
 };
+
+// The descriptor that `destination` names, as /dev/stdout does; or an empty Fd. Call it before opening
+// others.
+Fd open_stream(const std::string& destination) {
+  const std::optional<std::string> path = descriptor_named_by(destination);
+  if (!path) return {};
+  const auto number = parse_number(name_of_copy(*path));
+  const bool is_ours = number && *number <= INT_MAX && path->starts_with(real_path("/proc/self") + '/');
+  if (!is_ours) return open_file(*path, O_WRONLY | O_APPEND | O_NOCTTY);
+  // Opening it anew would lose its place in the file.
+  return Fd(check(fcntl(static_cast<int>(*number), F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "open", destination));
+}
 
 // Among several operands CLI11 takes "[id]" for a list. It can only be a path of the host.
 void parse_keeping_brackets(CommandLine& line, std::vector<std::string> arguments) {

@@ -1,6 +1,5 @@
 // space-create: records a new sandbox, and removes one. See space-create(1).
 #include "cli/tool.h"
-#include "cli/variable_flags.h"
 #include "common/file.h"
 #include "common/report.h"
 #include "common/rollback.h"
@@ -8,59 +7,29 @@
 #include "driver/setup.h"
 #include "driver/verbs.h"
 #include "gateway_state/configure.h"
-#include "pipe/spec_flags.h"
+#include "pipe/create_flags.h"
 #include "pipe/step.h"
 #include "provision/provision.h"
 #include "provision/warm_pool.h"
-#include "sandbox/assignments.h"
-#include "sandbox/ports.h"
 #include "sandbox/reserves.h"
 #include "sandbox/teardown.h"
 #include "sandbox/template_command.h"
+#include "tenant/share.h"
 
 namespace space {
 namespace {
 
-struct CreateFlags {
-  std::optional<std::string> spec_file, keep_for;
-  SpecFlags options;
-  VariableFlags variables;
-  std::vector<std::string> labels, caches, ports;
-  bool cold = false;
-  bool no_pool = false;
-  bool needs_command = false;
-
-  void add_to(CommandLine& command_line) {
-    command_line.option("--spec", "FILE", spec_file, "options as JSON, beneath the flags; - is stdin");
-    options.add_to(command_line, Spec::kOtherOptions);
-    options.add_to(command_line, Spec::kMachineOptions);
-    command_line.flag("--cold", cold, "boot, rather than resume the template's base snapshot");
-    command_line.flag("--no-pool", no_pool, "do not take a VM from a warm pool");
-    command_line.option("--cache", "KEY:/path[:ro]", caches, "mount its own copy of a cache there");
-    command_line.option("--label", "K=V", labels, "a label to find it by");
-    variables.add_to(command_line);
-    command_line.option("-p,--publish", "[[ADDRESS:]HOST_PORT:]GUEST_PORT", ports,
-                        "a port of the host that leads into the guest; the address is 127.0.0.1 by default");
-    command_line.option("--keep-for", "DURATION", keep_for, "count --ttl, or else this, only from `keep`");
-    command_line.flag("--needs-command", needs_command, "refuse a template without ENTRYPOINT and CMD");
-  }
-
-  Spec spec() const {
-    Spec spec = spec_file ? read_spec_file(*spec_file) : Spec();
-    options.apply_to(spec);
-    spec.cold |= cold;
-    spec.no_pool |= no_pool;
-    for (const auto& [key, value] : parse_assignments(labels, "--label")) spec.labels[key] = value;
-    for (const auto& [key, value] : variables.parse()) spec.change_variable(key, value);
-    for (const std::string& text : ports) add_ports(spec.ports, text, "-p");
-    for (const std::string& text : caches) spec.caches.push_back(CacheMount::parse(text, "--cache"));
-    check_cache_mounts(spec.caches, "--cache");
-    check_labels(spec.labels, "--label");
-    check_variables(spec.env, "--env");
-    if (spec.owner) ProcessId::of(*spec.owner);
-    return spec;
-  }
-};
+// The gateway would refuse a policy too, but only once the sandbox has been made.
+void require_permission(const Root& root, const Spec& spec) {
+  if (root.tenant().empty()) return;
+  permitted_policy(root, spec.egress.applied_to({}));
+  if (!spec.ports.empty()) require_grant(root, "publish", "-p");
+  const auto is_raised = [&](std::uint64_t Limits::* rate) {
+    return spec.limits.*rate == 0 || spec.limits.*rate > Limits().*rate;
+  };
+  if (is_raised(&Limits::drive_operations_per_second) || is_raised(&Limits::drive_bytes_per_second))
+    require_grant(root, "drive-rates", "more than the default --drive-iops or --drive-rate");
+}
 
 void christen(Sandbox& sandbox) {
   Record& record = sandbox.record();
@@ -89,17 +58,23 @@ void require_command(const Root& root, const Volume& volume, const std::string& 
 }
 
 // A mistake in the spec has been found before the set-up, which can take a minute.
-Json create(Spec spec, const std::optional<std::chrono::seconds>& keep_for, bool needs_command) {
+Json create(Spec spec, const CreateFlags& flags) {
+  if (spec.owner) ProcessId::of(*spec.owner);
+  const auto keep_for =
+      flags.keep_for ? std::optional(parse_whole_seconds(*flags.keep_for, "--keep-for")) : std::nullopt;
   const auto kept_ttl =
       keep_for ? std::optional(std::exchange(spec.ttl, {}).value_or(*keep_for)) : std::nullopt;
   const Root root = open_root();
+  require_permission(root, spec);
   const Volume volume = Volume::open(root);
-  if (needs_command) require_command(root, volume, spec.template_name);
+  if (flags.needs_command) require_command(root, volume, spec.template_name);
   Record record = record_for(root, volume, spec, driver::ensure_template(root, volume, spec.template_name));
   record.keep_for = kept_ttl;
+  record.request_id = flags.request_id.value_or("");
 
   const Trace trace("create");
   check_reserves(root, volume, {});
+  const auto turn = admit(root, share_of(record.machine));
   auto sandbox = spec.no_pool || spec.cold ? std::nullopt : take_from_pool(root, record);
   if (!sandbox) sandbox = provision(root, volume, driver::ensure_installation(root), record, christen);
   Rollback undo([&] { remove_sandbox(*sandbox); });
@@ -118,7 +93,7 @@ bool failed_on_the_way_down(const Json& descriptor) {
 }
 
 void remove(Step& step, bool only_expired) {
-  if (only_expired && !has_expired(step.record())) return step.drop();
+  if (only_expired && !has_expired(step.root(), step.record())) return step.drop();
   step.replace_output(Json::object({{"v", kDescriptorVersion},
                                     {"id", step.record().id},
                                     {"name", step.record().name},
@@ -129,6 +104,7 @@ void remove(Step& step, bool only_expired) {
 void keep(Step& step, const Spec& spec, const std::optional<std::string>& exit_code) {
   Record& record = step.record();
   record.owner.reset();
+  record.idle_ttl.reset();
   const auto keep_for = std::exchange(record.keep_for, {});
   if (const auto ttl = spec.ttl ? spec.ttl : keep_for) record.expires_at = unix_time() + ttl->count();
   if (exit_code) record.exit_code = static_cast<int>(parse_count(*exit_code, "--exit-code", 0, 255));
@@ -146,7 +122,8 @@ int dispatch(int argc, char** argv) {
   command_line.flag("-q,--quiet", options.names_only, "print the name in place of the descriptor");
   CommandLine down_verb = command_line.verb("down", "Remove sandboxes, with whatever of them is still up");
   down_verb.flag("--expired", only_expired, "only those whose time is up");
-  CommandLine keep_verb = command_line.verb("keep", "Let sandboxes outlive their --owner; takes --ttl");
+  CommandLine keep_verb =
+      command_line.verb("keep", "Let sandboxes outlive their --owner and --idle-ttl; takes --ttl");
   keep_verb.option("--exit-code", "N", exit_code, "the result to show");
   options.add_to(down_verb);
   options.add_to(keep_verb);
@@ -162,9 +139,7 @@ int dispatch(int argc, char** argv) {
   const Spec spec = flags.spec();
   if (keep_verb.given())
     return run_steps(open_root(options), options, [&](Step& step) { keep(step, spec, exit_code); });
-  const auto keep_for =
-      flags.keep_for ? std::optional(parse_whole_seconds(*flags.keep_for, "--keep-for")) : std::nullopt;
-  print_descriptor(create(spec, keep_for, flags.needs_command), options.names_only);
+  print_descriptor(create(spec, flags), options.names_only);
   return 0;
 }
 

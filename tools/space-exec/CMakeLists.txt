@@ -1,1 +1,1 @@
-space_tool(space-exec USES common os root sandbox policy agent_wire gateway_state client cli pipe driver)
+space_tool(space-exec USES common os root sandbox agent_wire client cli pipe driver)

@@ -4,16 +4,14 @@
 #include "cli/tool.h"
 #include "cli/user_file.h"
 #include "client/outcome.h"
+#include "client/processes.h"
 #include "client/session.h"
 #include "common/report.h"
 #include "common/rollback.h"
 #include "common/text.h"
 #include "driver/verbs.h"
-#include "gateway_state/advice.h"
-#include "gateway_state/audit_log.h"
 #include "os/signal_fd.h"
 #include "pipe/selection.h"
-#include "space-exec/detached.h"
 #include "space-exec/options.h"
 #include "space-exec/terminal.h"
 
@@ -86,17 +84,16 @@ Json result_of(const Client& client, const Session& session) {
 }
 
 // To the command, a refusal looked like any fault of the network.
-std::vector<std::string> advise(const Client& client, const std::string& since, Json& result) try {
-  const Record& record = client.record();
-  const Advice advice(Destinations::of({client.root(), record.id, record.family}, since));
-  advice.add_to(result);
-  return advice.lines(client.root(), record.title());
+std::vector<std::string> advise(const Client& client, Json& result) try {
+  const Json advice = client.advice();
+  for (const auto& [key, value] : Json(advice).erase("lines").members()) result.set(key, value);
+  return advice["lines"].strings();
 } catch (const Error& error) {
   return {cat("cannot tell what the gateway refused: ", error.what())};
 }
 
 int conclude(const Client& client, const Session& session, const std::optional<Outcome>& outcome,
-             const Options& options, const std::string& since, ResultFile& results) {
+             const Options& options, ResultFile& results) {
   Json result = result_of(client, session);
   if (!outcome) {
     results.add(result.set("exit_code", 0).set("reason", "detached"));
@@ -105,7 +102,7 @@ int conclude(const Client& client, const Session& session, const std::optional<O
   }
   add_outcome(result, *outcome);
   const bool wants_advice = exit_code_of(*outcome) != 0 && (!options.no_advice || options.result_file);
-  const auto advice = wants_advice ? advise(client, since, result) : std::vector<std::string>();
+  const auto advice = wants_advice ? advise(client, result) : std::vector<std::string>();
   results.add(result);
   if (const std::string reason = explain(*outcome); !reason.empty())
     report(cat(client.record().title(), ": ", reason));
@@ -115,12 +112,10 @@ int conclude(const Client& client, const Session& session, const std::optional<O
 
 int run_session(const Client& client, const Options& options, const SessionRequest& request,
                 const SignalFd& signals, ResultFile& results) {
-  const std::string since = audit_time();
   OwnConsole console;
   Session session(client, request, {STDIN_FILENO, {STDOUT_FILENO, STDERR_FILENO}, &console});
   try {
-    const int code =
-        conclude(client, session, run_to_end(session, console, signals), options, since, results);
+    const int code = conclude(client, session, run_to_end(session, console, signals), options, results);
     if (session.interrupted()) throw Interrupted{code};
     return code;
   } catch (const Abandoned& abandoned) {
@@ -132,6 +127,14 @@ int run_session(const Client& client, const Options& options, const SessionReque
     results.add(failure(result_of(client, session), "toolkit", kExitToolkit, error));
     throw;
   }
+}
+
+std::uint64_t only_detached_process(const Client& client) {
+  std::vector<ProcessEntry> entries = list_processes(client);
+  std::erase_if(entries, [](const ProcessEntry& entry) { return !entry.detached; });
+  if (entries.size() == 1) return entries.front().id;
+  throw Error(Exit::usage, {}, cat(entries.empty() ? "no" : "more than one", " command was started with -d"),
+              cat("name a process from `space ps ", client.record().title(), '`'));
 }
 
 int tool_main(const Options& options) {

@@ -9,6 +9,7 @@
 #include "sandbox/teardown.h"
 #include "snapshot/capture.h"
 #include "snapshot/snapshot.h"
+#include "tenant/share.h"
 
 namespace space {
 namespace {
@@ -22,6 +23,7 @@ struct Request {
 
 Record child_of(const Record& parent, const Request& request) {
   Record child{.name = request.name.value_or(""),
+               .tenant = parent.tenant,
                .family = parent.family,
                .parent = parent.id,
                .labels = parent.labels,
@@ -72,8 +74,11 @@ void fork_sandbox(Step& step, const Request& request) {
   Need need = Need::of_launch(child.machine);
   need.new_disks_bytes = request.count * capacity_of(child.machine);
   if (step.record().has_vm()) need.disk_bytes += capture_bytes(step.sandbox());
+  admit(step.root(), share_of(child.machine, request.count));
   check_reserves(step.root(), volume, need);
   child.snapshots.resume = snapshot_of(step.sandbox(), volume, "forked");
+  // Not held during the snapshot, which takes long.
+  const auto turn = admit(step.root(), share_of(child.machine, request.count));
   for (std::uint64_t made = 0; made < request.count; ++made) {
     step.emit_instead(record_child(step.sandbox(), volume, child).set("deadline", request.deadline));
   }
@@ -81,9 +86,10 @@ void fork_sandbox(Step& step, const Request& request) {
 
 // take_name() has the last word. This spares the parent a snapshot for nothing.
 void check_name_is_free(const Root& root, const std::string& name) {
-  const auto holder = read_link(root.path("names/" + name));
+  const std::string full_name = Record{.name = name, .tenant = root.tenant()}.full_name();
+  const auto holder = read_link(root.path("names/" + full_name));
   const auto record = holder ? read_record(root, *holder) : std::nullopt;
-  if (record && record->name == name)
+  if (record && record->full_name() == full_name)
     throw Error(Exit::conflict, name, "a sandbox of this name exists", "choose another name");
 }
 

@@ -2,7 +2,6 @@
 #include "cli/command_line.h"
 #include "cli/tool.h"
 #include "client/forwarder.h"
-#include "client/sandbox_watch.h"
 #include "driver/verbs.h"
 #include "pipe/selection.h"
 #include "sandbox/ports.h"
@@ -29,9 +28,9 @@ std::vector<Listener> listen_for_all(const std::vector<std::string>& mappings) {
 [[noreturn]] void serve(const Client& client, std::vector<Listener>& listeners) {
   for (const Listener& listener : listeners) print_line(endpoint_of(listener.port));
   Forwarder forwarder(listeners, [&](const Fd& tcp, std::uint16_t port) { carry(client, tcp, port); });
-  for (SandboxWatch sandbox(client);; sandbox.interrupted()) {
+  for (const auto sandbox = client.watch();; sandbox->interrupted()) {
     PollSet set;
-    sandbox.watch(set);
+    sandbox->watch(set);
     forwarder.watch(set);
     set.run();
   }

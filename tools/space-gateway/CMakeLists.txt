@@ -1,4 +1,4 @@
-space_tool(space-gateway USES common os root btrfs sandbox policy gateway_wire net gateway_state template
+space_tool(space-gateway USES common os root btrfs sandbox tenant policy gateway_wire net gateway_state template
            provision cli pipe PACKAGES libcrypto)
 space_helper(space-monitor DIRECTORY monitor USES common os root sandbox policy gateway_wire net gateway_state
              cli)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cli/environment.h"
 #include "common/error.h"
 #include "common/file.h"
 #include "gateway_state/egress_spec.h"
@@ -22,7 +23,7 @@ Secret value_of(const std::string& name, const std::vector<PassedSecret>& taken)
   for (const PassedSecret& secret : taken) {
     if (secret.rule.env == name) return Secret(secret.value.reveal());
   }
-  const char* value = std::getenv(name.c_str());
+  const char* value = std::getenv(secret_variable(name).c_str());
   if (value != nullptr) return clean_value(Secret(value), name);
   throw Error(Exit::usage, {}, cat("the variable ", name, " is not set"),
               cat("export it, and under sudo use sudo --preserve-env=", name));
@@ -81,7 +82,7 @@ std::vector<PassedSecret> take_secrets(const std::vector<CredentialRule>& rules,
   } catch (const Error& error) {
     throw Error(Exit::usage, "--secret", error);
   }
-  for (const CredentialRule& rule : rules) erase_variable(rule.env);
+  for (const CredentialRule& rule : rules) erase_variable(secret_variable(rule.env));
   return secrets;
 }
 

@@ -57,7 +57,7 @@ void sweep_sandbox(Sweep& sweep, Sandbox& sandbox) {
   const auto remove = [&](std::string_view why) {
     sweep.mend(title, cat("remove: ", why), [&] { remove_sandbox(sandbox); });
   };
-  if (has_expired(record)) return remove("it has expired");
+  if (has_expired(sweep.root, record)) return remove("it has expired");
   if (is_under_way(record) || (!record.peer.empty() && has_netns(sweep.root, record.id))) return;
 
   if (record.state == State::created && !record.lifecycle.finished)

@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "sandbox/reserves.h"
+#include "tenant/share.h"
 
 namespace space {
 
@@ -23,6 +24,7 @@ void resize(Sandbox& sandbox, const Spec& wanted) {
   Need need = Need::of_launch(machine);
   need.new_disks_bytes = machine.disk_bytes - record.machine.disk_bytes;
   check_reserves(sandbox.root(), Volume::open(sandbox.root()), need);
+  const auto turn = admit(sandbox.root(), growth(record.machine, machine));
   record.machine = machine;
   // Before the disk grows, which a launch that fails does not take back.
   sandbox.save();

@@ -12,6 +12,7 @@
 #include "sandbox/activity.h"
 #include "sandbox/ports.h"
 #include "sandbox/usage.h"
+#include "space-list/follow.h"
 
 namespace space {
 namespace {
@@ -20,7 +21,7 @@ struct Flags {
   std::vector<std::string> names, states, labels;
   std::optional<std::string> idle, expect;
   bool all = false, expired = false, table = false, json = false, usage = false, spec = false,
-       names_only = false;
+       names_only = false, follow = false;
 };
 
 std::vector<State> parse_states(const std::vector<std::string>& lists) {
@@ -60,7 +61,7 @@ class Listing {
  private:
   void add_all() {
     std::vector<Record> records;
-    for (const std::string& id : sandbox_ids(root_)) {
+    for (const std::string& id : visible_ids(root_)) {
       try {
         auto record = read_record(root_, id);
         if (record && (flags_.all || record->pool.empty())) records.push_back(std::move(*record));
@@ -94,7 +95,7 @@ class Listing {
 
   bool matches(const Record& record) const {
     if (!states_.empty() && std::ranges::find(states_, record.state) == states_.end()) return false;
-    if (!std::ranges::includes(record.labels, labels_) || (flags_.expired && !has_expired(record)))
+    if (!std::ranges::includes(record.labels, labels_) || (flags_.expired && !has_expired(root_, record)))
       return false;
     if (!flags_.idle) return true;
     const auto idle = idle_time(root_, record);
@@ -152,7 +153,7 @@ class Listing {
     if (record.exit_code) notes.push_back(cat("exit ", *record.exit_code));
     if (record.expires_at) notes.push_back("expires in " + until(*record.expires_at - unix_time()));
     for (const auto& [key, value] : record.labels) notes.push_back(cat(key, '=', value));
-    return {record.title(),
+    return {record.name.empty() ? record.id : name_in(root_, record),
             std::string(name_of(record.state)),
             record.template_name.substr(0, 32),
             until(unix_time() - record.created_at),
@@ -163,7 +164,7 @@ class Listing {
   }
 
   void fail(const Error& error, Json descriptor) {
-    report(error.what());
+    report_error(error);
     pass_on(descriptor.set("v", kDescriptorVersion).set("error", error_member(error)));
   }
 
@@ -203,8 +204,15 @@ int list(int argc, char** argv) {
   command_line.flag("--table", flags.table, "print a table");
   command_line.flag("--json", flags.json, "print descriptors in spite of --table");
   command_line.flag("-q,--quiet", flags.names_only, "print names");
+  command_line.flag("-f,--follow", flags.follow, "print every descriptor, and again as its state changes");
   command_line.parse(argc, argv);
-  return Listing(flags).run();
+  if (!flags.follow) return Listing(flags).run();
+  if (!flags.names.empty() || !flags.states.empty() || !flags.labels.empty() || flags.idle || flags.expired ||
+      flags.names_only)
+    throw Error(Exit::usage, "--follow", "takes no name, no filter and no -q",
+                "select from its output with jq");
+  follow_sandboxes(open_root());
+  return 0;
 }
 
 }  // namespace

@@ -60,6 +60,7 @@ EgressSpec parse_additions(const std::vector<std::string>& destinations,
 
 // A file is read without root. No sandbox's name has a dot or a slash.
 Destinations read_log(const std::string& source) {
+  if (is_served()) return Destinations::of(files_of(open_root(), source));
   std::error_code ignored;
   const bool is_file = exists(source) && !std::filesystem::is_directory(source, ignored);
   if (!is_file && source != "-" && source.find_first_of("./") == std::string::npos)

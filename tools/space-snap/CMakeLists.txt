@@ -1,1 +1,2 @@
-space_tool(space-snap USES common os root btrfs sandbox installation template vmm snapshot cli pipe driver)
+space_tool(space-snap USES common os root btrfs sandbox policy tenant installation template vmm snapshot cli pipe
+           driver)

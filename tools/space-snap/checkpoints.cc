@@ -10,6 +10,7 @@
 #include "sandbox/teardown.h"
 #include "snapshot/capture.h"
 #include "snapshot/snapshot.h"
+#include "tenant/share.h"
 #include "vmm/vmm.h"
 
 namespace space {
@@ -42,6 +43,7 @@ void checkpoint(Step& step, const std::string& tag, bool replace) {
   if (!checkpoints.contains(tag) && checkpoints.size() >= kMostCheckpoints) {
     throw Error(Exit::conflict, {}, cat("has ", kMostCheckpoints, " checkpoints"), "delete some");
   }
+  if (!checkpoints.contains(tag)) admit(step.root(), {.disk_bytes = step.record().machine.memory_bytes});
   const Volume volume = Volume::open(step.root());
   const std::string snapshot = snapshot_of(step.sandbox(), volume, "checkpointed");
   checkpoints[tag] = {snapshot, unix_time()};
@@ -61,6 +63,7 @@ void roll_back(Step& step, const std::string& tag) {
   Need need = Need::of_launch(machine);
   need.new_disks_bytes = std::max(machine.disk_bytes, record.machine.disk_bytes) - record.machine.disk_bytes;
   check_reserves(step.root(), volume, need);
+  const auto turn = admit(step.root(), growth(record.machine, machine));
 
   apply(record, Event::roll_back);
   record.machine = machine;

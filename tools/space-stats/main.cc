@@ -1,4 +1,6 @@
 // space-stats: what sandboxes use of the host. See space-stats(1).
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 #include <thread>
@@ -11,29 +13,22 @@
 #include "common/text.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/usage.h"
-#include "space-stats/reading.h"
+#include "space-stats/metrics.h"
 
 namespace space {
 namespace {
 
 constexpr auto kInterval = 500ms;
 
-struct Entry {
-  Record record;
-  std::optional<Reading> reading;
-  std::optional<double> cpu_percent;
-  Usage usage{};
-};
-
 // One that fails does not stop the others.
 std::vector<Entry> select(const Root& root, const std::vector<std::string>& names, Exit& status) {
   std::vector<Entry> entries;
-  for (const std::string& name : names.empty() ? sandbox_ids(root) : names) {
+  for (const std::string& name : names.empty() ? visible_ids(root) : names) {
     try {
       auto record = read_record(root, names.empty() ? name : resolve_sandbox(root, name));
       if (record && (record->pool.empty() || !names.empty())) entries.push_back({std::move(*record)});
     } catch (const Error& error) {
-      report(error.what());
+      report_error(error);
       if (status == Exit::ok) status = error.code();
     }
   }
@@ -43,14 +38,14 @@ std::vector<Entry> select(const Root& root, const std::vector<std::string>& name
 }
 
 // All share one interval.
-void measure(const Root& root, std::vector<Entry>& entries) {
+void measure(const Root& root, std::vector<Entry>& entries, bool with_rates) {
   if (entries.empty()) return;
   const auto end = std::chrono::steady_clock::now() + kInterval;
   for (Entry& entry : entries) entry.reading = Reading::take(root, entry.record);
   Meter meter(root);
   for (Entry& entry : entries) entry.usage = meter.measure(entry.record);
   for (Entry& entry : entries) {
-    if (!entry.reading) continue;
+    if (!entry.reading || !with_rates) continue;
     std::this_thread::sleep_until(end);
     const Reading earlier = *std::exchange(entry.reading, Reading::take(root, entry.record));
     if (entry.reading) entry.cpu_percent = entry.reading->cpu_percent_since(earlier);
@@ -96,16 +91,24 @@ void print_entries(const std::vector<Entry>& entries) {
 Exit stats_main(int argc, char** argv) {
   std::vector<std::string> names;
   bool json = false;
+  bool prometheus = false;
   CommandLine line("Show the CPU, memory, disk and traffic of sandboxes, without waking them.",
                    {"space stats", "space stats --json dev | jq .cpu_percent"});
   line.operands("NAME", names, "Sandboxes, by name or id (default: all)");
   line.flag("--json", json, "One JSON object a line");
+  line.flag("--prometheus", prometheus, "Prometheus's text format, as for a textfile collector");
   line.parse(argc, argv);
+  if (json && prometheus) throw Error(Exit::usage, {}, "only one of --json and --prometheus can be given");
 
   const Root root = open_root();
   Exit status = Exit::ok;
   std::vector<Entry> entries = select(root, names, status);
-  measure(root, entries);
+  measure(root, entries, !prometheus);
+  if (prometheus) {
+    write_all(STDOUT_FILENO, format_metrics(entries));
+    return status;
+  }
+  for (Entry& entry : entries) entry.record.name = name_in(root, entry.record);
   if (json) {
     for (const Entry& entry : entries) print_line(to_json(entry).dump());
   } else if (status == Exit::ok || !entries.empty()) {

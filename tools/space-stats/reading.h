@@ -5,6 +5,7 @@
 
 #include "root/root.h"
 #include "sandbox/record.h"
+#include "sandbox/usage.h"
 
 namespace space {
 
@@ -20,6 +21,14 @@ struct Reading {
   static std::optional<Reading> take(const Root& root, const Record& record);
   // Of one core, to a tenth.
   double cpu_percent_since(const Reading& earlier) const;
+};
+
+// All that is shown of one sandbox.
+struct Entry {
+  Record record;
+  std::optional<Reading> reading;
+  std::optional<double> cpu_percent;
+  Usage usage{};
 };
 
 }  // namespace space

@@ -1,1 +1,1 @@
-space_tool(space-template USES common os root btrfs sandbox image_tools template cli)
+space_tool(space-template USES common os root btrfs sandbox policy tenant image_tools template cli)

@@ -4,17 +4,13 @@
 #include "common/file.h"
 #include "common/text.h"
 #include "template/reference.h"
+#include "tenant/share.h"
 
 namespace space {
 namespace {
 
 std::uint64_t stored_bytes(const Volume& volume, const Template& entry) {
-  const std::string directory = volume.object_path(entry.object);
-  std::uint64_t bytes = 0;
-  for (const std::string& file : list_directory(directory)) {
-    if (const auto status = status_of(cat(directory, '/', file))) bytes += status->st_blocks * 512;
-  }
-  return bytes;
+  return share_of_files(volume.object_path(entry.object)).disk_bytes;
 }
 
 std::string origin_of(const Template& entry) {
@@ -23,14 +19,6 @@ std::string origin_of(const Template& entry) {
 }
 
 }  // namespace
-
-std::vector<Template> tagged_templates(const Root& root, const Volume& volume) {
-  std::vector<Template> templates;
-  for (const std::string& tag : list_directory(root.path("tags"))) {
-    if (auto entry = find_template(root, volume, tag)) templates.push_back(*std::move(entry));
-  }
-  return templates;
-}
 
 Json to_json(const Volume& volume, const Template& entry) {
   return Json::object({{"v", 1},
@@ -56,13 +44,15 @@ void print_templates(const Volume& volume, const std::vector<Template>& template
 void remove_template(const Root& root, const Volume& volume, const std::string& reference) {
   const auto found = find_template(root, volume, reference);
   if (!found) throw no_such_template(reference);
-  if (!digest_prefix(reference)) {
-    volume.remove_ref(tag_path(root, reference));
-    return;
-  }
+  std::vector<std::string> refs;
   for (const Template& entry : tagged_templates(root, volume)) {
-    if (entry.object == found->object) volume.remove_ref(tag_path(root, entry.name));
+    const bool is_meant =
+        digest_prefix(reference) ? entry.object == found->object : entry.name == full_tag(reference);
+    if (is_meant && exists(tag_path(root, entry.name))) refs.push_back(tag_path(root, entry.name));
   }
+  if (refs.empty() && !root.tenant().empty())
+    throw Error(Exit::denied, reference, "is the host's template, which only an admin can remove");
+  for (const std::string& ref : refs) volume.remove_ref(ref);
 }
 
 }  // namespace space

@@ -8,9 +8,6 @@
 
 namespace space {
 
-// One for each tag, in the order of their names.
-std::vector<Template> tagged_templates(const Root& root, const Volume& volume);
-
 Json to_json(const Volume& volume, const Template& entry);
 void print_templates(const Volume& volume, const std::vector<Template>& templates);
 

@@ -6,6 +6,7 @@
 #include "space-template/catalog.h"
 #include "space-template/import.h"
 #include "template/reference.h"
+#include "tenant/allowance.h"
 
 namespace space {
 namespace {
@@ -63,6 +64,7 @@ Request parse_request(int argc, char** argv) {
 }
 
 Template make(const Root& root, const Volume& volume, const Request& request) {
+  require_grant(root, "host-builds", "a template that the host builds or unpacks");
   const Reuse reuse = request.refresh ? Reuse::never : Reuse::allowed;
   if (request.verb == Verb::build) {
     return realize(root, volume, request.name, debian_recipe(root, request.debian), reuse);
@@ -89,7 +91,7 @@ Exit remove(const Root& root, const Volume& volume, const std::vector<std::strin
     try {
       remove_template(root, volume, name);
     } catch (const Error& error) {
-      report(error.what());
+      report_error(error);
       result = error.code();
     }
   }

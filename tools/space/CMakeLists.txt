@@ -10,3 +10,7 @@ install(PROGRAMS space DESTINATION bin)
 install(FILES ${verbs} DESTINATION libexec/space/verbs)
 
 add_subdirectory(completion)
+
+space_helper(space-remote DIRECTORY remote_verbs USES common os root btrfs sandbox policy api_wire gateway_state
+             template provision client cli pipe)
+space_helper(space-tls DIRECTORY tls USES common transport)

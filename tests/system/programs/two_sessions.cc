@@ -9,6 +9,7 @@
 
 #include "cli/environment.h"
 #include "cli/tool.h"
+#include "client/local_client.h"
 #include "client/outcome.h"
 #include "client/session.h"
 #include "common/file.h"
@@ -30,7 +31,7 @@ struct Job {
 
 int run_both(char** argv) {
   const Root root = open_root();
-  const Client client(root, resolve_sandbox(root, argv[1]), driver::wake);
+  const LocalClient client(root, resolve_sandbox(root, argv[1]), driver::wake);
   std::list<Job> jobs;
   for (const int index : {2, 3}) jobs.emplace_back(client, argv[index]);
   while (!std::ranges::all_of(jobs, [](const Job& job) { return job.session.finished(); })) {

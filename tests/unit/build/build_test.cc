@@ -82,7 +82,7 @@ class Context : public InScratch {
       names.push_back(reader.path());
     return names;
   }
-  std::string key(const Strings& options = {}) const {
+  std::string key(const BuildOptions& options = {}) const {
     return Project(path("app/Dockerfile"), std::nullopt, options).key();
   }
 };
@@ -106,7 +106,7 @@ TEST_F(Context, TheKeyFollowsWhatTheBuildCanSee) {
   write("app/today.log", "new");
   EXPECT_TRUE(keys.contains(key()));
 
-  EXPECT_TRUE(keys.insert(key({"--target=a"})).second);
+  EXPECT_TRUE(keys.insert(key({.target = "a"})).second);
   write("app/file", "two");
   EXPECT_TRUE(keys.insert(key()).second);
   write("app/file", "two", 0700);

@@ -1,1 +1,1 @@
-space_unit_test(unit-front USES common policy gateway_wire front)
+space_unit_test(unit-front USES common http1 policy gateway_wire front)

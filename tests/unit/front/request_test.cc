@@ -3,9 +3,9 @@
 
 #include "common/base64.h"
 #include "front/credentials/placement.h"
-#include "front/http/http1_parser.h"
 #include "front/http/request_checks.h"
 #include "front/http/stripped_headers.h"
+#include "http1/http1_parser.h"
 
 namespace space::front {
 namespace {

@@ -10,6 +10,7 @@
 #include "cli/environment.h"
 #include "cli/tool.h"
 #include "client/forwarder.h"
+#include "client/local_client.h"
 #include "common/random.h"
 #include "common/report.h"
 #include "driver/verbs.h"
@@ -23,19 +24,11 @@ void bound_the_log() {
   if (lseek(STDERR_FILENO, 0, SEEK_END) > kLongestLog) check(ftruncate(STDERR_FILENO, 0), "empty the log");
 }
 
-// Of many connections one runs the wake. The others wait for it, and their Client then looks again.
-Exit wake_once(const Root& root, const std::string& id) {
-  const std::string path = root.lock_path("wake", id);
-  if (const auto turn = TransientLock::try_take(path)) return driver::wake(root, id);
-  TransientLock::take(path, {.object = id, .patience = kLongWork, .quiet = true});
-  return Exit::ok;
-}
-
 void serve(const std::string& id, const Fd& tcp, std::uint16_t guest_port) {
   bound_the_log();
-  std::optional<Client> client;
+  std::optional<LocalClient> client;
   try {
-    client.emplace(open_root(), id, wake_once);
+    client.emplace(open_root(), id, driver::wake_once);
   } catch (const Error& error) {
     return warn(error.what());
   }

@@ -26,11 +26,11 @@ take_flag() {
 take_create_option() {
   case ${rest[0]%%=*} in
     --spec | --name | --template | --cpus | --memory | --disk | --drive-iops | --drive-rate | --net-rate | --label | \
-      --cache | --idle | --ttl | --owner) take_value create ;;
+      --cache | --idle | --ttl | --idle-ttl | --owner | --keep-for | --request-id) take_value create ;;
     --env | -e* | --env-file | --publish | -p* | --workdir | -w* | --user | -u*) take_value create ;;
     --policy | --allow | --private | --host-port | --secret) take_value gateway ;;
     --allow-all) take_flag gateway ;;
-    --cold | --no-pool) take_flag create ;;
+    --cold | --no-pool | --needs-command) take_flag create ;;
     -P | --publish-all) fail "$usage_code" "${rest[0]} is not supported (name each port with -p)" ;;
     -h | --help) exec "$self" help "$verb" ;;
     -*) fail "$usage_code" "unknown option ${rest[0]@Q} (see space help $verb)" ;;

@@ -1,6 +1,6 @@
 # The pipelines that change a sandbox's state. A verb supplies the first step, and flags for the others.
 
-gateway=() jail=() unwind=() output=()
+gateway=() jail=() unwind=() output=() owner_option=--owner
 
 # pipeline 'TOOL "$@" | TOOL' [ARGUMENT]...
 # The text is always a literal of ours, so no argument is ever evaluated.

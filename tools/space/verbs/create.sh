@@ -27,6 +27,7 @@
 #                             PUT,DELETE:VAR@HOST, VAR@HOST/bot{} and 'VAR@HOST?key={}'
 #   --idle DURATION           unused time before `space suspend --idle` takes it (default: 6h)
 #   --ttl DURATION            time before `space suspend --idle` or `space gc` removes it
+#   --idle-ttl DURATION       unused time before those remove it
 #   --owner PID               remove it when this process ends
 #   --drive-iops N, --drive-rate SIZE, --net-rate SIZE     limits a second (default: 10000, 100M, none)
 #   -q                        print the name in place of the descriptor

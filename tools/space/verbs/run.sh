@@ -45,7 +45,7 @@ empty_output_file() {
 [[ -z $audit ]] || empty_output_file "$audit" || exit 125
 
 # Before the command starts, a signal just ends us: the sandbox is tied to this process, and goes with it.
-[[ $detach ]] || create+=(--owner $$)
+[[ $detach ]] || create+=("$owner_option" $$)
 [[ -z $on_failure ]] || create+=(--keep-for 24h)
 output=(-q)
 name=$(create_sandbox) || exit 125

@@ -3,9 +3,9 @@
 #include <memory>
 #include <optional>
 
-#include "front/http/refusal.h"
 #include "front/io/channel.h"
 #include "front/monitor_link.h"
+#include "http1/refusal.h"
 
 namespace space::front {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <optional>
 
-#include "front/http/http_message.h"
 #include "front/io/byte_reader.h"
 #include "front/stated_limits.h"
+#include "http1/http_message.h"
 #include "policy/policy.h"
 
 namespace space::front {

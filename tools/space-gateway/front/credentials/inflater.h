@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "front/io/buffer.h"
+#include "http1/buffer.h"
 
 struct z_stream_s;
 

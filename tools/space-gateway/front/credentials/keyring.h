@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "front/credentials/redaction.h"
-#include "front/http/refusal.h"
 #include "front/monitor_link.h"
+#include "http1/refusal.h"
 
 namespace space::front {
 

@@ -1,8 +1,8 @@
 // Puts a key where its rule wants it in a request: in headers, one query parameter or one place in the path.
 #pragma once
 
-#include "front/http/http_message.h"
 #include "gateway_wire/messages.h"
+#include "http1/http_message.h"
 
 namespace space::front {
 

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "front/io/buffer.h"
+#include "http1/buffer.h"
 
 namespace space::front {
 

@@ -5,8 +5,8 @@
 
 #include "front/credentials/inflater.h"
 #include "front/credentials/redaction.h"
-#include "front/http/http_message.h"
-#include "front/http/refusal.h"
+#include "http1/http_message.h"
+#include "http1/refusal.h"
 
 namespace space::front {
 

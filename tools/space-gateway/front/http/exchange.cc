@@ -92,7 +92,7 @@ bool Exchange::advance() {
 
 // A stream that HTTP/2's flow control has stalled shows no backlog in any channel.
 bool Exchange::shed_backlog() {
-  if (!Buffer::over_budget()) return false;
+  if (!buffers_over_budget()) return false;
   if (download_.bytes.size() < kWindowBytes && (!trip_ || trip_->upload.bytes.size() < kWindowBytes))
     return false;
   const Refusal why{503, "limit", std::string(kOverBudget)};

@@ -1,8 +1,8 @@
 #include "front/http/exchange.h"
 #include "front/http/guest_http.h"
-#include "front/http/http1_parser.h"
-#include "front/http/http1_writer.h"
 #include "front/stated_limits.h"
+#include "http1/http1_parser.h"
+#include "http1/http1_writer.h"
 
 namespace space::front {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <memory>
 
-#include "front/http/http_message.h"
 #include "front/io/channel.h"
+#include "http1/http_message.h"
 
 struct nghttp2_session;
 

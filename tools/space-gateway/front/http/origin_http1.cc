@@ -1,8 +1,8 @@
 #include "common/text.h"
-#include "front/http/http1_parser.h"
-#include "front/http/http1_writer.h"
 #include "front/http/origin_links.h"
 #include "front/stated_limits.h"
+#include "http1/http1_parser.h"
+#include "http1/http1_writer.h"
 
 namespace space::front {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <variant>
 
-#include "front/http/http_message.h"
-#include "front/http/refusal.h"
 #include "gateway_wire/messages.h"
+#include "http1/http_message.h"
+#include "http1/refusal.h"
 
 namespace space::front {
 

@@ -4,10 +4,10 @@
 #include <optional>
 #include <vector>
 
-#include "front/http/http_message.h"
-#include "front/http/refusal.h"
 #include "front/io/event_loop.h"
 #include "gateway_wire/messages.h"
+#include "http1/http_message.h"
+#include "http1/refusal.h"
 
 namespace space::front {
 

@@ -6,13 +6,6 @@
 namespace space::front {
 namespace {
 
-using namespace std::string_view_literals;
-
-constexpr std::array kHopHeaders = {
-    "connection"sv, "content-length"sv,    "http2-settings"sv, "keep-alive"sv, "proxy-connection"sv,
-    "te"sv,         "transfer-encoding"sv, "upgrade"sv,
-};
-
 struct RoutingHeader {
   std::string_view name;  // a final '*' stands for any rest
   bool stripped = true;
@@ -56,14 +49,6 @@ bool matches(std::string_view pattern, std::string_view name) {
 }
 
 }  // namespace
-
-void strip_hop_headers(Headers& headers) {
-  const std::vector<std::string> named = header_items(headers, "connection");
-  std::erase_if(headers, [&](const Header& header) {
-    return std::ranges::any_of(kHopHeaders, [&](auto name) { return matches(name, header.name); }) ||
-           std::ranges::any_of(named, [&](const auto& name) { return same_text(name, header.name); });
-  });
-}
 
 void strip_routing_headers(Headers& headers) {
   std::erase_if(headers, [](const Header& header) {

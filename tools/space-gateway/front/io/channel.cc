@@ -60,7 +60,7 @@ void Channel::flush() {
   const bool was_congested = congested();
   if (tls_) tls_->encrypt(output_);
   write_socket(tls_ ? records_out_ : output_);
-  if (congested() && Buffer::over_budget()) return shed_backlog();
+  if (congested() && buffers_over_budget()) return shed_backlog();
   if (output_ended_ && !send_failed_ && flushed() && !std::exchange(shut_down_, true))
     shutdown(socket_.get(), SHUT_WR);
 

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "common/fd.h"
-#include "front/io/buffer.h"
 #include "front/io/event_loop.h"
 #include "front/tls/tls_stream.h"
+#include "http1/buffer.h"
 
 namespace space::front {
 

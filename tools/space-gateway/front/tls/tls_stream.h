@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "front/io/buffer.h"
+#include "http1/buffer.h"
 
 struct ssl_st;
 

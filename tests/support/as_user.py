@@ -1,0 +1,24 @@
+"""The toolkit as an ordinary user has it."""
+
+import contextlib
+import shlex
+
+from support.api import USER, Server, as_user, forget_tenant, install_for_all
+
+TENANT = f"uid-{USER}"
+# What such a user runs. A test that looks behind the scenes with another tool does that as root, in the tenant's view.
+USERS_TOOLS = ("space", "space-exec", "space-cp", "space-sync", "space-forward", "space-ps", "space-kill")
+
+
+@contextlib.contextmanager
+def through_a_server(space):
+    with Server(space) as server:
+        installed, wrappers = install_for_all(server.directory), server.directory / "wrappers"
+        wrappers.mkdir()
+        for tool in USERS_TOOLS:
+            command = [*as_user(), "env", "SPACE_ROOT=/nowhere", f"SPACE_URL=unix:{server.socket}"]
+            (wrappers / tool).write_text(f'#!/bin/sh\nexec {shlex.join(command)} {installed / tool} "$@"\n')
+            (wrappers / tool).chmod(0o755)
+        space("token", "limit", TENANT, "--grant", "publish", "--grant", "drive-rates")
+        yield space.using(PATH=f"{wrappers}:{space.env['PATH']}", SPACE_TENANT=TENANT)
+        forget_tenant(space, TENANT)

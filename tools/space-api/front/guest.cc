@@ -1,0 +1,53 @@
+#include "front/guest.h"
+
+#include "api_wire/failure.h"
+
+namespace space::api {
+
+Passage::Dialled FrontPassage::dial(const Json& request, Deadline deadline) {
+  JsonLines lines = server_.root.open("dial", request, credentials_);
+  Dialled dialled{unless_failure(lines.receive(deadline))};
+  if (dialled.answer.has("pass")) credentials_ = {dialled.answer["pass"].string()};
+  dialled.answer.erase("pass");
+  std::vector<Fd> descriptors = lines.take_descriptors();
+  descriptors.resize(2);
+  dialled.activity = std::move(descriptors[0]);
+  dialled.agent = std::move(descriptors[1]);
+  return dialled;
+}
+
+JsonLines FrontPassage::watch(const Json& request, const Json& /*first*/) {
+  return server_.watches.subscribe(server_.root, request, credentials_.token);
+}
+
+void in_guest(Call& call, Wakes wakes, const std::function<void(const Client&)>& work) {
+  const ServedClient client(std::make_shared<FrontPassage>(call.server(), call.credentials()),
+                            Json::object({{"sandbox", call.operand(0)}, {"wake", wakes == Wakes::yes}}));
+  try {
+    work(client);
+  } catch (const HttpCut&) {
+    throw;
+  } catch (const Malformed&) {
+    throw;
+  } catch (const Error& error) {
+    const std::uint16_t status = http_status(error);
+    const bool is_ours = dynamic_cast<const StatusError*>(&error) != nullptr;
+    throw StatusError(status < 500 || is_ours ? status : 409,
+                      error.object().empty() ? client.blame(error) : error);
+  }
+}
+
+std::optional<Outcome> run_session(const Call& call, Session& session,
+                                   const std::function<void()>& each_turn) {
+  while (!session.finished()) {
+    PollSet set;
+    notice_hang_up(call, set);
+    session.watch(set);
+    set.run();
+    session.advance();
+    if (each_turn) each_turn();
+  }
+  return session.collect();
+}
+
+}  // namespace space::api

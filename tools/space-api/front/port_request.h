@@ -1,0 +1,25 @@
+// A request that is meant for a port of a guest, taken apart into what is ours and what the guest gets.
+#pragma once
+
+#include <optional>
+
+#include "http1/http1_parser.h"
+
+namespace space::api {
+
+constexpr std::string_view kTokenName = "space_token";  // of the cookie, and of the query's parameter
+
+struct PortRequest {
+  std::string sandbox;
+  std::uint16_t port = 0;
+  // By its host name, and so at an origin of its own. Otherwise by headers, at the API's.
+  bool by_host = false;
+  std::string token;
+  bool token_in_url = false;
+  Request forwarded;  // without any token
+};
+
+// Nothing for a request to the API. Throws Exit::usage.
+std::optional<PortRequest> port_request(const Http1Head& head, std::string_view domain);
+
+}  // namespace space::api

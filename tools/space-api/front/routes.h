@@ -1,0 +1,27 @@
+// The API. openapi.yaml describes each route.
+#pragma once
+
+#include "front/call.h"
+
+namespace space::api {
+
+struct Route {
+  std::string method;
+  std::string pattern;  // each "*" stands for one segment, and becomes an operand
+  std::function<void(Call& call)> serve;
+  std::vector<std::string> query_keys = {};
+};
+using Routes = std::vector<Route>;
+
+Routes server_routes();
+Routes sandbox_routes();
+Routes template_routes();
+Routes command_routes();
+Routes file_routes();
+// What the command line uses.
+Routes passage_routes();
+
+const Routes& all_routes();
+void dispatch(Call& call);
+
+}  // namespace space::api

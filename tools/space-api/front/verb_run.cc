@@ -1,0 +1,98 @@
+#include "front/verb_run.h"
+
+#include "api_wire/failure.h"
+#include "common/text.h"
+#include "os/poll_set.h"
+
+namespace space::api {
+namespace {
+
+constexpr std::size_t kKeptOfStderr = 4 * kKiB;
+constexpr std::size_t kLargestOutput = 64 * kMiB;
+
+}  // namespace
+
+VerbRun::VerbRun(Call& call, std::string_view verb, const Json& arguments, int upload)
+    : call_(call),
+      lines_(call.server().root.open("verb", Json::object({{"verb", verb}, {"arguments", arguments}}),
+                                     call.credentials(), upload)) {
+  receive({});
+}
+
+Json VerbRun::receive(const std::function<void()>& on_silence) {
+  for (Deadline silence = on_silence ? Deadline(500ms) : Deadline::never();;) {
+    if (auto line = lines_.next()) return unless_failure(*std::move(line));
+    if (silence.passed()) {
+      silence = Deadline::never();
+      on_silence();
+    }
+    PollSet set;
+    set.wake_by(silence);
+    notice_hang_up(call_, set);
+    set.add(lines_.fd(), POLLIN, [&] {
+      if (!lines_.fill()) throw Unreachable(Error(Exit::failed, "the server", "its root side broke off"));
+    });
+    set.run();
+  }
+}
+
+std::optional<Json> VerbRun::next(const std::function<void()>& on_silence) {
+  if (exit_code_) return std::nullopt;
+  Json line = receive(on_silence);
+  said_ += unescape_bytes(line["err"].string_or(""));
+  said_.erase(0, said_.size() - std::min(said_.size(), kKeptOfStderr));
+  if (line.has("failure")) failure_ = line["failure"];
+  if (line.has("exit")) exit_code_ = static_cast<int>(line["exit"].natural());
+  return line;
+}
+
+void VerbRun::conclude() const {
+  const std::vector<std::string_view> lines = split(trim(said_), '\n');
+  if (exit_code_ != 0) {
+    unless_failure(failure_);
+    throw Error(exit_from(exit_code_.value_or(1)), {},
+                lines.back().empty() ? "it failed without a word" : lines.back());
+  }
+  for (const std::string_view line : lines) {
+    constexpr std::string_view kMark = ": warning: ";
+    if (const std::size_t at = line.find(kMark); at != std::string::npos)
+      call_.add_header("Space-Warning", printable(line.substr(at + kMark.size())));
+  }
+}
+
+std::string output_of_verb(Call& call, std::string_view verb, const Json& arguments) {
+  VerbRun run(call, verb, arguments);
+  std::string out;
+  while (const auto line = run.next()) {
+    out += unescape_bytes((*line)["out"].string_or(""));
+    if (out.size() > kLargestOutput)
+      throw Error(Exit::conflict, "the answer", "would be too large", "narrow it down with a filter");
+  }
+  run.conclude();
+  return out;
+}
+
+std::vector<Json> objects_of_verb(Call& call, std::string_view verb, const Json& arguments) {
+  const std::string out = output_of_verb(call, verb, arguments);
+  std::vector<Json> objects;
+  for (const std::string_view line : split(out, '\n')) {
+    if (!line.empty()) objects.push_back(Json::parse(line, verb));
+  }
+  return objects;
+}
+
+void stream_verb(Call& call, std::string_view verb, const Json& arguments, std::string_view type) {
+  const auto write = [&](std::string_view bytes) {
+    if (!call.has_begun()) call.begin(type);
+    call.write(bytes);
+  };
+  const bool follows = arguments["follow"].boolean_or(false);
+  VerbRun run(call, verb, arguments);
+  while (const auto line = run.next([&] { follows ? write({}) : void(); })) {
+    if (line->has("out")) write(unescape_bytes((*line)["out"].string()));
+  }
+  run.conclude();
+  write({});
+}
+
+}  // namespace space::api
