@@ -1,7 +1,10 @@
 #include "agent_wire/destination.h"
 
+#include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
+
+#include <array>
 
 #include "common/error.h"
 #include "common/file.h"
@@ -12,9 +15,15 @@ namespace {
 
 constexpr const char* kGuestMark = "trusted.space.guest";
 constexpr int kMaxLinks = 40;
+constexpr time_t kYear = 365L * 24 * 3600;
 
 std::string below(const std::string& directory, std::string_view name) {
   return cat(directory, directory == "/" ? "" : "/", name);
+}
+
+bool keeps_times_of_access(const std::string& directory) {
+  struct statvfs status{};
+  return statvfs(directory.c_str(), &status) == 0 && (status.f_flag & (ST_RELATIME | ST_NOATIME)) != 0;
 }
 
 // Like realpath(3), but the end of the path need not exist, and it sees each link on the way.
@@ -30,9 +39,9 @@ class Resolver {
   std::optional<std::string> follow(const std::string& path) {
     const auto status = status_of(path);
     if (!status || !S_ISLNK(status->st_mode)) return std::nullopt;
-    if (lgetxattr(path.c_str(), kGuestMark, nullptr, 0) >= 0)
+    if (status->st_atime - status->st_ctime > kYear || lgetxattr(path.c_str(), kGuestMark, nullptr, 0) >= 0)
       throw Error(Exit::conflict, path, "a link that came out of a guest is not followed", "remove it");
-    if (needs_marks_ && errno != ENODATA) {
+    if (needs_marks_ && (geteuid() == 0 ? errno != ENODATA : !keeps_times_of_access(parent_of(path)))) {
       throw Error(Exit::conflict, path,
                   "a link is not followed where one from a guest could not be told from it",
                   "give the path that it leads to");
@@ -102,6 +111,13 @@ std::optional<std::string> descriptor_named_by(std::string path) {
   return std::nullopt;
 }
 
-void mark_as_from_guest(const Fd& link) { setxattr(link.proc_path().c_str(), kGuestMark, "", 0, 0); }
+void mark_as_from_guest(const Fd& link, timespec modified) {
+  setxattr(link.proc_path().c_str(), kGuestMark, "", 0, 0);
+  // A time of access that is not after the time of modification would be renewed.
+  const time_t now = time(nullptr);
+  modified.tv_sec = std::min(modified.tv_sec, now + kYear);
+  const std::array<timespec, 2> times{{{.tv_sec = now + 100 * kYear}, modified}};
+  check(utimensat(AT_FDCWD, link.proc_path().c_str(), times.data(), 0), "mark a link");
+}
 
 }  // namespace space

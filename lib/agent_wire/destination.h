@@ -33,8 +33,12 @@ std::string resolve_strictly(const std::string& path);
 // If `path` names an open descriptor, as /dev/stdout does, and that is no directory: its /proc/PID/fd/N.
 std::optional<std::string> descriptor_named_by(std::string path);
 
-// A link that one copy brought out of a guest must not steer the next. So it is marked, where the file system
-// has extended attributes, and prepare_destination refuses to go through it. `link` is an O_PATH descriptor.
-void mark_as_from_guest(const Fd& link);
+// A link that one copy brought out of a guest must not steer the next. So it is marked, and
+// prepare_destination refuses to go through it. The mark is an extended attribute. Only root can set or see
+// one on a link, so it is also a time of access in the far future, which the kernel leaves alone unless the
+// mount is strictatime.
+//
+// `link` is an O_PATH descriptor. This sets its time of modification too.
+void mark_as_from_guest(const Fd& link, timespec modified);
 
 }  // namespace space

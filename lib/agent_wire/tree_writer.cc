@@ -129,9 +129,9 @@ void TreeWriter::end_file(const Message& message) {
 void TreeWriter::make_symlink(const Message& message) {
   StagedEntry link(levels_.back().directory, name_of(message), path_of(message));
   link.make_symlink(message.text(Field::target));
-  if (rules_.from_guest) mark_as_from_guest(link.object());
   set_owner(link.object(), link.path());
   set_time(link.object(), time_in(message), link.path());
+  if (rules_.from_guest) mark_as_from_guest(link.object(), time_in(message));
   link.commit();
 }
 

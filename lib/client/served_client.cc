@@ -28,16 +28,23 @@ class ServedClient::Watch : public SandboxWatch {
   }
 
   bool interrupted() override {
+    const bool must_know = std::exchange(is_doubted_, false);
+    if (must_know && !lines_) next_attempt_ = 0s;
     if (!lines_ && next_attempt_.passed()) {
       attempt([&] { lines_ = client_.passage_->watch(client_.request_, client_.first_.answer); });
       next_attempt_ = kUnwatched;
+      if (must_know && lines_) wait_for(lines_->fd(), POLLIN, kServersTime);
     }
+    if (must_know && lines_) is_over_ |= !lines_->fill();
     if (ending_) throw Error(*ending_);
     const auto before = std::pair(state_, cuts_);
     while (const auto line = lines_ ? lines_->next() : std::nullopt) take(unless_failure(*line));
     if (std::exchange(is_over_, false)) lines_.reset();
     return before.first != state_ || (before.second && before.second != cuts_);
   }
+
+  // Before the first dial there is nothing to doubt: its answer is news enough.
+  void doubt() override { is_doubted_ = cuts_.has_value(); }
 
   State state() const override { return state_; }
   bool reachable() const override { return reachable_; }
@@ -90,6 +97,7 @@ class ServedClient::Watch : public SandboxWatch {
   const ServedClient& client_;
   std::optional<JsonLines> lines_;
   bool is_over_ = false;
+  bool is_doubted_ = false;
   Deadline next_attempt_ = kUnwatched;
   std::optional<Error> trouble_;
   std::optional<Error> ending_;

@@ -116,6 +116,9 @@ Json RemoteServer::get(const std::vector<std::string>& path) const {
 }
 
 int RemoteServer::run(const std::string& verb, const Json& arguments, const Streams& streams) const {
+  if (Json::parse(arguments.dump(), verb) != arguments)
+    throw Error(Exit::usage, {}, "a value or a file is not UTF-8, and a server takes no other text",
+                "convert it with iconv");
   return talk_to(address_, kPatience, [&](HttpStream& http) {
     Request request = request_to(address_, "POST", {{"v1", "verbs", verb}}, token_);
     request.has_body = true;

@@ -60,6 +60,10 @@ void require_grant(const Root& root, const std::string& grant, std::string_view 
               cat("the host's operator can run: space token limit ", root.tenant(), " --grant ", grant));
 }
 
+void require_host_port(const Root& root, std::uint16_t port) {
+  require_grant(root, cat("host-port=", port), cat("--host-port ", port));
+}
+
 Policy permitted_policy(const Root& root, const Policy& wanted) {
   if (root.tenant().empty()) return wanted;
   for (const CredentialRule& rule : wanted.credentials) {

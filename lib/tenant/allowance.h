@@ -36,6 +36,7 @@ std::string parse_grant(std::string_view text);
 
 // These throw Exit::denied. `what` is for the message.
 void require_grant(const Root& root, const std::string& grant, std::string_view what);
+void require_host_port(const Root& root, std::uint16_t port);
 // Returns the policy with the denials that the tenant must have.
 Policy permitted_policy(const Root& root, const Policy& wanted);
 

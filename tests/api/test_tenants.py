@@ -199,3 +199,22 @@ def test_on_the_socket_each_user_is_a_tenant(server, user, tmp_path):
     ):
         assert "Permission denied" in user(USER)(*arguments, code=None, cwd="/").err
     assert "a server does not do this" in user(USER)("secret", "ls", code=5, cwd="/").err
+
+
+def test_a_users_copy_does_not_go_through_a_link_from_a_guest(server, user):
+    (home := server.directory / "home").mkdir()
+    (home / "private").mkdir()
+    (home / "own").symlink_to("private")
+    server.space.tool("chown", "-hR", USER, home)
+    mine = user(USER).using(["env", "-C", home], SUDO_UID="0", SUDO_GID="0")
+    mine.sh(
+        mine.create("--name", "mine"),
+        "mkdir /out && ln -s ../private /out/l && touch -h -d 2300-01-01 /out/l",
+    )
+    mine("cp", "mine:/out", ".")
+    assert list((home / "out/l").iterdir()) == []
+    for verb, source in [("cp", "mine:/etc/hostname"), ("sync", "mine:/etc/apt")]:
+        assert "came out of a guest" in mine(verb, source, "out/l/copy", code=4).err
+        mine(verb, source, f"own/{verb}")
+    assert sorted(path.name for path in (home / "private").iterdir()) == ["cp", "sync"]
+    assert "not UTF-8" in mine("create", "-e", b"A=\xff", code=2).err

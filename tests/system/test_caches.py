@@ -48,6 +48,7 @@ def test_the_last_success_wins_whole_and_no_job_waits_for_another(space):
     assert run(space, "ls /c").out == "slow\n"
 
 
+@pytest.mark.only_as_root("it exports")
 def test_a_cache_travels_with_checkpoints_forks_and_exports_and_no_copy_is_kept(space):
     run(space, "head -c 8M /dev/zero | tr '\\0' x >/c/big; echo kept >/c/f")
     name = space.create("--cache", "k:/c")
@@ -69,6 +70,7 @@ def test_a_cache_travels_with_checkpoints_forks_and_exports_and_no_copy_is_kept(
     assert "without --running" in space("template", "commit", "--running", name, "t", code=4).err
 
 
+@pytest.mark.only_as_root("it changes a setting of the host")
 def test_the_least_recently_used_are_evicted(space):
     for key in ("old", "used"):
         run(space, "head -c 3M /dev/zero >/c/f", cache=f"{key}:/c")

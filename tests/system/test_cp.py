@@ -44,6 +44,7 @@ def test_a_sparse_file_stays_sparse(space, shared, tmp_path):
     assert status.st_blocks < 1024
 
 
+@pytest.mark.only_as_root("it is about sudo")
 def test_owners_and_what_may_not_come_out(space, shared, tmp_path):
     (tmp_path / "in").write_text("x")
     space("cp", "-u", "nobody", tmp_path / "in", f"{shared}:/tmp/owned/")
@@ -123,7 +124,10 @@ def test_a_link_to_a_directory_is_entered_only_in_the_guest(space, shared, tmp_p
         "{ echo a; CP /dev/stdout; echo b; } >>log",
         "{ echo a; CP /dev/fd/3; echo b; } >log 3>&1",
         "{ echo a; CP /dev/stderr; echo b; } 2>&1 | cat >log",
-        "exec >>log; echo a; CP /proc/$$/fd/1; echo b",
+        pytest.param(
+            "exec >>log; echo a; CP /proc/$$/fd/1; echo b",
+            marks=pytest.mark.only_as_root("the shell is root's"),
+        ),
     ],
 )
 def test_a_descriptor_is_written_to_and_not_replaced(space, shared, tmp_path, script):

@@ -61,6 +61,7 @@ def test_each_guest_has_the_time_and_an_identity_of_its_own(space, shared):
     assert len(set(ours + theirs)) == 6
 
 
+@pytest.mark.only_as_root("its variable is not UTF-8")
 def test_a_cold_boot_on_the_machine_that_was_asked_for(space):
     options = ["--cpus", "2", "--memory", "300M", "--disk", "3G", "-e", b"A=\xff b", "--label", "job=7"]
     descriptor = space("create", "--cold", *options).descriptor

@@ -19,6 +19,7 @@ def mapped_file(descriptor):
     return {tuple(line.split()[3:5]) for line in maps if line.endswith("/memory")}
 
 
+@pytest.mark.only_as_root("it traces the tools")
 def test_sixteen_children_go_on_from_one_capture_and_differ(space):
     parent = space.create("--label", "job=1", "-e", "A=1")
     # An interpreter with a heap, which answers with its sum and with how often it has been asked.
@@ -83,6 +84,7 @@ def pool(space):
     assert not entries() and not os.listdir(space.root / "pools")
 
 
+@pytest.mark.only_as_root("it fills a pool")
 def test_a_create_claims_from_the_pool_which_refills(space, pool):
     ready = pool()
     assert len(ready) == 2 and not ready & {d["id"] for d in space("ls", "--json").descriptors}

@@ -62,7 +62,10 @@ def test_bad_ports_are_refused(space, ports):
     assert space("forward", "any", *ports, code=2).err.count("\n") == 1
 
 
-@pytest.mark.parametrize("behind_a_step", [False, True])
+@pytest.mark.parametrize(
+    "behind_a_step",
+    [False, pytest.param(True, marks=pytest.mark.only_as_root("it watches rm wait for a lock"))],
+)
 def test_a_removal_is_always_exit_3(space, behind_a_step):
     name = space.create()
     with contextlib.ExitStack() as stack:

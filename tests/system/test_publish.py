@@ -10,8 +10,6 @@ from support.commands import read_line, running
 from support.hosts import directory_of, record_of
 from support.space import wait_for_exit, wait_until
 
-pytestmark = pytest.mark.everyday
-
 SERVER = (
     "perl",
     "-MIO::Socket::INET",

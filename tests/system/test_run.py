@@ -29,6 +29,7 @@ def import_busybox(space, name, directory, *settings):
     return space("template", "import", name, source).out.strip()
 
 
+@pytest.mark.only_as_root("it imports an image")
 def test_without_a_command_the_images_own_runs(importer, tmp_path):
     # This is what the first release made of the image, and it must not pass for the new import.
     before = import_busybox(importer, "app", tmp_path / "layout")
@@ -86,6 +87,7 @@ def test_detaching_refuses_what_acts_after_the_command(space, tmp_path, option):
     assert not os.listdir(tmp_path)
 
 
+@pytest.mark.only_as_root("it is about sudo")
 def test_a_kept_job_has_its_user_directory_and_variables_and_its_files_are_the_callers(space, tmp_path):
     (tmp_path / "env").write_text("A=file\nB=file\n")
     options = ["-e", "B", "--env-file", "env", "-u", "nobody", "-w", "tmp", "--on-failure", "keep"]
@@ -100,6 +102,7 @@ def test_a_kept_job_has_its_user_directory_and_variables_and_its_files_are_the_c
 
 
 @pytest.mark.parametrize("option", ["--audit", "--result"])
+@pytest.mark.only_as_root("it is about sudo")
 def test_sudo_gives_away_no_file_that_was_there_or_lies_behind_a_link(space, tmp_path, option):
     (tmp_path / "theirs").write_text("old")
     os.chown(tmp_path / "theirs", 42, 42)

@@ -72,6 +72,7 @@ def test_a_policy_that_is_set_later_is_what_lasts_and_what_is_shown(space):
     assert shown["policy"]["deny"] == [API] and "allow" not in shown
 
 
+@pytest.mark.only_as_root("its spec has an owner")
 def test_a_policy_flag_replaces_all_that_the_spec_allows(space, tmp_path):
     (tmp_path / "strict.json").write_text('{"allow": ["other.example.test"]}')
     with space.popen("cat", stdin=subprocess.PIPE) as owner:

@@ -263,6 +263,7 @@ def test_a_write_survives_pause_suspend_and_stop(space):
     assert space.sh(name, "cat /disk") == "unsynced"
 
 
+@pytest.mark.only_as_root("it changes a setting of the host")
 def test_a_rollback_that_the_host_refuses_keeps_the_present(space):
     name = space.create()
     space("checkpoint", name, "tag")

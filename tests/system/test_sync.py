@@ -110,6 +110,7 @@ def test_links_and_mounts_do_not_lead_out_of_the_destination(space, shared, ther
 
 
 @pytest.mark.skipif(IN_LAB or not shutil.which("mount.exfat-fuse"), reason="needs exfat-fuse")
+@pytest.mark.only_as_root("the file system that it mounts is root's")
 def test_another_letter_case_does_not_reach_an_excluded_file(space, shared, there, tmp_path):
     space.sh(
         shared, f"mkdir -p {there}/SUB; cd {there}; for f in .ENV SUB/key README; do echo guest >$f; done"
@@ -126,6 +127,7 @@ def test_another_letter_case_does_not_reach_an_excluded_file(space, shared, ther
     assert result.err.count("left out") == 2
 
 
+@pytest.mark.only_as_root("it is about sudo")
 def test_owners_and_what_may_not_come_out(space, shared, there, tmp_path):
     make_tree(tmp_path / "in", {"a/file": ""})
     space("sync", tmp_path / "in", f"{shared}:{there}")
@@ -168,7 +170,12 @@ def test_a_failure_to_list_the_source_deletes_nothing(space, shared, there, tmp_
         ("SHARED:/etc/skel kept --limit 1K", 1, "larger than"),
         ("SHARED:/etc/skel typo", 2, ".spaceignore:2: '.env # keys': a comment needs a line of its own"),
         ("SHARED:/etc/skel linked", 2, ".spaceignore: is not a regular file"),
-        ("SHARED:/etc/passwd /dev/stdout", 4, "link is not followed"),
+        pytest.param(
+            "SHARED:/etc/passwd /dev/stdout",
+            4,
+            "link is not followed",
+            marks=pytest.mark.only_as_root("only root is told that /proc has no extended attributes"),
+        ),
         ("kept SHARED:/", 2, "would delete the whole system"),
         ("kept SHARED:/tmp/x -u ghost", 3, "no such user"),
         ("kept typo", 2, "exactly one side"),

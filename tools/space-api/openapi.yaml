@@ -59,31 +59,46 @@ paths:
         default: {$ref: "#/components/responses/Failure"}
 
   /v1/sandboxes/{sandbox}:
-    parameters: &sandbox [$ref: "#/components/parameters/sandbox"]
+    parameters: [$ref: "#/components/parameters/sandbox"]
     get:
       operationId: getSandbox
       summary: Describe a sandbox, with the spec that would make another like it
-      responses: &sandboxOrFailure
+      responses:
         "200": {$ref: "#/components/responses/Sandbox"}
         default: {$ref: "#/components/responses/Failure"}
     delete:
       operationId: removeSandbox
       summary: Remove a sandbox, in any state
-      responses: &doneOrFailure
-        "204": {description: Done.}
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Failure"}
 
   /v1/sandboxes/{sandbox}/pause:
-    parameters: *sandbox
-    post: {operationId: pauseSandbox, summary: Stop its CPUs and keep its memory, responses: *sandboxOrFailure}
+    parameters: [$ref: "#/components/parameters/sandbox"]
+    post:
+      operationId: pauseSandbox
+      summary: Stop its CPUs and keep its memory
+      responses:
+        "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/resume:
-    parameters: *sandbox
-    post: {operationId: resumeSandbox, summary: Let a paused sandbox run on, responses: *sandboxOrFailure}
+    parameters: [$ref: "#/components/parameters/sandbox"]
+    post:
+      operationId: resumeSandbox
+      summary: Let a paused sandbox run on
+      responses:
+        "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/suspend:
-    parameters: *sandbox
-    post: {operationId: suspendSandbox, summary: Save its memory to disk and end its VM, responses: *sandboxOrFailure}
+    parameters: [$ref: "#/components/parameters/sandbox"]
+    post:
+      operationId: suspendSandbox
+      summary: Save its memory to disk and end its VM
+      responses:
+        "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/wake:
-    parameters: *sandbox
+    parameters: [$ref: "#/components/parameters/sandbox"]
     post:
       operationId: wakeSandbox
       summary: Let a paused or suspended sandbox run on
@@ -96,12 +111,19 @@ paths:
               properties:
                 secret: {$ref: "#/components/schemas/Secrets"}
                 secret_values: {$ref: "#/components/schemas/SecretValues"}
-      responses: *sandboxOrFailure
+      responses:
+        "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/stop:
-    parameters: *sandbox
-    post: {operationId: stopSandbox, summary: Shut it down and keep its disk, responses: *sandboxOrFailure}
+    parameters: [$ref: "#/components/parameters/sandbox"]
+    post:
+      operationId: stopSandbox
+      summary: Shut it down and keep its disk
+      responses:
+        "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/start:
-    parameters: *sandbox
+    parameters: [$ref: "#/components/parameters/sandbox"]
     post:
       operationId: startSandbox
       summary: Boot its disk, on a machine of another size if one is given
@@ -117,10 +139,12 @@ paths:
                 disk: {$ref: "#/components/schemas/Size"}
                 secret: {$ref: "#/components/schemas/Secrets"}
                 secret_values: {$ref: "#/components/schemas/SecretValues"}
-      responses: *sandboxOrFailure
+      responses:
+        "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Failure"}
 
   /v1/sandboxes/{sandbox}/fork:
-    parameters: *sandbox
+    parameters: [$ref: "#/components/parameters/sandbox"]
     post:
       operationId: forkSandbox
       summary: Make running copies of a sandbox, with its processes
@@ -155,10 +179,17 @@ paths:
       summary: Keep its memory and disk as they are, under a tag
       parameters:
         - {name: force, in: query, description: Replace one of that tag., schema: {type: boolean}}
-      responses: *sandboxOrFailure
-    delete: {operationId: deleteCheckpoint, summary: Delete a checkpoint, responses: *doneOrFailure}
+      responses:
+        "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: deleteCheckpoint
+      summary: Delete a checkpoint
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/rollback:
-    parameters: *sandbox
+    parameters: [$ref: "#/components/parameters/sandbox"]
     post:
       operationId: rollBack
       summary: Go back to a checkpoint
@@ -171,26 +202,28 @@ paths:
               additionalProperties: false
               required: [tag]
               properties: {tag: {oneOf: [$ref: "#/components/schemas/Tag", {type: integer, minimum: 0}]}}
-      responses: *sandboxOrFailure
+      responses:
+        "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Failure"}
 
   /v1/sandboxes/{sandbox}/policy:
-    parameters: *sandbox
+    parameters: [$ref: "#/components/parameters/sandbox"]
     get:
       operationId: getPolicy
       summary: Show where it may connect
-      responses: &policyOrFailure
-        "200":
-          description: The policy as it is now.
-          content: {application/json: {schema: {type: object, required: [default, allow, deny]}}}
+      responses:
+        "200": {$ref: "#/components/responses/Policy"}
         default: {$ref: "#/components/responses/Failure"}
     put:
       operationId: setPolicy
       summary: Replace its policy, at once
       requestBody:
         content: {application/json: {schema: {$ref: "#/components/schemas/Policy"}}}
-      responses: *policyOrFailure
+      responses:
+        "200": {$ref: "#/components/responses/Policy"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/policy/allow:
-    parameters: *sandbox
+    parameters: [$ref: "#/components/parameters/sandbox"]
     post:
       operationId: allowDestinations
       summary: Add destinations to its policy
@@ -204,9 +237,11 @@ paths:
               properties:
                 allow: {$ref: "#/components/schemas/Destinations"}
                 private: {$ref: "#/components/schemas/Networks"}
-      responses: *policyOrFailure
+      responses:
+        "200": {$ref: "#/components/responses/Policy"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/audit:
-    parameters: *sandbox
+    parameters: [$ref: "#/components/parameters/sandbox"]
     get:
       operationId: readAudit
       summary: Read what its gateway has decided
@@ -218,7 +253,7 @@ paths:
           content: {application/x-ndjson: {}}
         default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/stats:
-    parameters: *sandbox
+    parameters: [$ref: "#/components/parameters/sandbox"]
     get:
       operationId: getStats
       summary: Measure its CPU, memory, disk and traffic, without waking it
@@ -228,7 +263,7 @@ paths:
           content: {application/json: {schema: {type: object, required: [id, state]}}}
         default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/console:
-    parameters: *sandbox
+    parameters: [$ref: "#/components/parameters/sandbox"]
     get:
       operationId: readConsole
       summary: Read what the guest's kernel has printed
@@ -237,7 +272,7 @@ paths:
         default: {$ref: "#/components/responses/Failure"}
 
   /v1/sandboxes/{sandbox}/token:
-    parameters: *sandbox
+    parameters: [$ref: "#/components/parameters/sandbox"]
     post:
       operationId: createAttachmentToken
       summary: Get a token for its commands, files and ports
@@ -272,19 +307,8 @@ paths:
     get:
       operationId: getPort
       summary: Show a port's URL, and whether it is public
-      responses: &portOrFailure
-        "200":
-          description: The port.
-          content:
-            application/json:
-              schema:
-                type: object
-                required: [sandbox, port, public]
-                properties:
-                  sandbox: {type: string}
-                  port: {type: integer}
-                  public: {type: boolean}
-                  url: {type: string, description: If the server has a domain and this request came by TCP.}
+      responses:
+        "200": {$ref: "#/components/responses/Port"}
         default: {$ref: "#/components/responses/Failure"}
     put:
       operationId: setPort
@@ -294,14 +318,16 @@ paths:
         content:
           application/json:
             schema: {type: object, additionalProperties: false, required: [public], properties: {public: {type: boolean}}}
-      responses: *portOrFailure
+      responses:
+        "200": {$ref: "#/components/responses/Port"}
+        default: {$ref: "#/components/responses/Failure"}
 
   /v1/sandboxes/{sandbox}/exec:
-    parameters: *sandbox
+    parameters: [$ref: "#/components/parameters/sandbox"]
     post:
       operationId: exec
       summary: Run a command, and get its output as text when it has ended
-      security: &attachment [attachment: []]
+      security: [attachment: []]
       requestBody:
         required: true
         content:
@@ -331,12 +357,12 @@ paths:
                   truncated: {type: boolean, description: Only the first MiB of each stream is kept.}
         default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/commands:
-    parameters: *sandbox
+    parameters: [$ref: "#/components/parameters/sandbox"]
     post:
       operationId: startCommand
       summary: Start a command, and stream its output
       description: The command goes on if the connection is lost. It waits once 8 MiB of its output are unread.
-      security: *attachment
+      security: [attachment: []]
       requestBody:
         required: true
         content:
@@ -356,15 +382,13 @@ paths:
                 detach:
                   type: [boolean, "null"]
                   description: Answer with the first line alone. The command never waits, and loses its oldest output.
-      responses: &outputOrFailure
-        "200":
-          description: Lines of the schema OutputLine.
-          content: {application/x-ndjson: {}}
+      responses:
+        "200": {$ref: "#/components/responses/Output"}
         default: {$ref: "#/components/responses/Failure"}
     get:
       operationId: listCommands
       summary: List the commands that a running sandbox knows of
-      security: *attachment
+      security: [attachment: []]
       responses:
         "200":
           description: Each has the members of space-ps(1).
@@ -376,33 +400,36 @@ paths:
                 properties: {commands: {type: array, items: {type: object, required: [id, state, command]}}}
         default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/commands/{process}/output:
-    parameters: &process [$ref: "#/components/parameters/sandbox", $ref: "#/components/parameters/process"]
+    parameters: [$ref: "#/components/parameters/sandbox", $ref: "#/components/parameters/process"]
     get:
       operationId: readOutput
       summary: Stream a command's output, from the bytes that you already have on
-      security: *attachment
+      security: [attachment: []]
       parameters:
         - {name: stdout_offset, in: query, schema: {$ref: "#/components/schemas/Offset"}}
         - {name: stderr_offset, in: query, schema: {$ref: "#/components/schemas/Offset"}}
-      responses: *outputOrFailure
+      responses:
+        "200": {$ref: "#/components/responses/Output"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/commands/{process}/input:
-    parameters: *process
+    parameters: [$ref: "#/components/parameters/sandbox", $ref: "#/components/parameters/process"]
     post:
       operationId: writeInput
       summary: Write to a command's stdin or terminal
       description: The answer comes when the command's pipe has taken all of it. After a failure, it may have taken a part.
-      security: *attachment
+      security: [attachment: []]
       parameters:
         - {name: end, in: query, description: Close its stdin afterwards., schema: {type: boolean}}
-      requestBody: &bytes
-        content: {application/octet-stream: {schema: {type: string, format: binary}}}
-      responses: *doneOrFailure
+      requestBody: {$ref: "#/components/requestBodies/Bytes"}
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/commands/{process}/signal:
-    parameters: *process
+    parameters: [$ref: "#/components/parameters/sandbox", $ref: "#/components/parameters/process"]
     post:
       operationId: signalCommand
       summary: Signal a command, and all that it has started
-      security: *attachment
+      security: [attachment: []]
       requestBody:
         content:
           application/json:
@@ -410,23 +437,27 @@ paths:
               type: object
               additionalProperties: false
               properties: {signal: {type: [string, integer, "null"], default: TERM, examples: [KILL, 9]}}
-      responses: *doneOrFailure
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/commands/{process}/resize:
-    parameters: *process
+    parameters: [$ref: "#/components/parameters/sandbox", $ref: "#/components/parameters/process"]
     post:
       operationId: resizeTerminal
       summary: Change the size of a command's terminal
-      security: *attachment
+      security: [attachment: []]
       requestBody:
         content: {application/json: {schema: {$ref: "#/components/schemas/WindowSize"}}}
-      responses: *doneOrFailure
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
 
   /v1/sandboxes/{sandbox}/files/content:
-    parameters: &path [$ref: "#/components/parameters/sandbox", $ref: "#/components/parameters/path"]
+    parameters: [$ref: "#/components/parameters/sandbox", $ref: "#/components/parameters/path"]
     get:
       operationId: readFile
       summary: Read a file
-      security: *attachment
+      security: [attachment: []]
       responses:
         "200": {description: Its bytes., content: {application/octet-stream: {}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -434,29 +465,31 @@ paths:
       operationId: writeFile
       summary: Write a file, which appears only when all of it has come
       description: Missing directories above it are made.
-      security: *attachment
+      security: [attachment: []]
       parameters:
         - {name: mode, in: query, schema: {type: string, pattern: "^[0-7]{1,4}$", default: "644"}}
         - $ref: "#/components/parameters/user"
-      requestBody: *bytes
-      responses: *doneOrFailure
+      requestBody: {$ref: "#/components/requestBodies/Bytes"}
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/files/stat:
-    parameters: *path
+    parameters: [$ref: "#/components/parameters/sandbox", $ref: "#/components/parameters/path"]
     get:
       operationId: statFile
       summary: Describe a file, a directory or a link
-      security: *attachment
+      security: [attachment: []]
       responses:
         "200":
           description: It exists.
           content: {application/json: {schema: {$ref: "#/components/schemas/Entry"}}}
         default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/files/list:
-    parameters: *path
+    parameters: [$ref: "#/components/parameters/sandbox", $ref: "#/components/parameters/path"]
     get:
       operationId: listFiles
       summary: List a directory
-      security: *attachment
+      security: [attachment: []]
       parameters:
         - {name: depth, in: query, schema: {type: integer, minimum: 1, maximum: 64, default: 1}}
       responses:
@@ -470,11 +503,11 @@ paths:
                 properties: {entries: {type: array, items: {$ref: "#/components/schemas/Entry"}}}
         default: {$ref: "#/components/responses/Failure"}
   /v1/sandboxes/{sandbox}/files/watch:
-    parameters: *path
+    parameters: [$ref: "#/components/parameters/sandbox", $ref: "#/components/parameters/path"]
     get:
       operationId: watchFiles
       summary: Follow the changes in a directory
-      security: *attachment
+      security: [attachment: []]
       parameters:
         - {name: recursive, in: query, schema: {type: boolean}}
       responses:
@@ -493,7 +526,7 @@ paths:
     get:
       operationId: readTree
       summary: Get a directory's content as a tar archive
-      security: *attachment
+      security: [attachment: []]
       responses:
         "200":
           description: The guest made it, so unpack it with no more trust than you have in the guest.
@@ -502,9 +535,11 @@ paths:
     put:
       operationId: writeTree
       summary: Unpack a tar archive into a directory, which is made if need be
-      security: *attachment
-      requestBody: *bytes
-      responses: *doneOrFailure
+      security: [attachment: []]
+      requestBody: {$ref: "#/components/requestBodies/Bytes"}
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
 
   /v1/templates:
     get:
@@ -521,10 +556,15 @@ paths:
                 properties: {templates: {type: array, items: {type: object, required: [name, digest]}}}
         default: {$ref: "#/components/responses/Failure"}
   /v1/templates/{template}:
-    parameters: &template [$ref: "#/components/parameters/template"]
-    delete: {operationId: removeTemplate, summary: Remove one of the tenant's templates, responses: *doneOrFailure}
+    parameters: [$ref: "#/components/parameters/template"]
+    delete:
+      operationId: removeTemplate
+      summary: Remove one of the tenant's templates
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/templates/{template}/commit:
-    parameters: *template
+    parameters: [$ref: "#/components/parameters/template"]
     post:
       operationId: commitTemplate
       summary: Make a template of a sandbox's disk
@@ -545,7 +585,7 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Made"}}}
         default: {$ref: "#/components/responses/Failure"}
   /v1/templates/{template}/build:
-    parameters: *template
+    parameters: [$ref: "#/components/parameters/template"]
     post:
       operationId: buildTemplate
       summary: Make a template from a Dockerfile, in a VM
@@ -652,7 +692,30 @@ components:
       description: "USER[:GROUP], who owns what is written. By default, the commands' user."
       schema: {type: string, maxLength: 4096, pattern: "^[^\\x00]*$"}
 
+  requestBodies:
+    Bytes:
+      content: {application/octet-stream: {schema: {type: string, format: binary}}}
+
   responses:
+    Done: {description: It is done.}
+    Policy:
+      description: The policy as it is now.
+      content: {application/json: {schema: {type: object, required: [default, allow, deny]}}}
+    Port:
+      description: The port.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [sandbox, port, public]
+            properties:
+              sandbox: {type: string}
+              port: {type: integer}
+              public: {type: boolean}
+              url: {type: string, description: If the server has a domain and this request came by TCP.}
+    Output:
+      description: Lines of the schema OutputLine.
+      content: {application/x-ndjson: {}}
     Sandbox:
       description: The sandbox as it is now.
       content: {application/json: {schema: {$ref: "#/components/schemas/Sandbox"}}}
@@ -682,7 +745,6 @@ components:
     Name:
       type: string
       description: A sandbox's name or id. To an admin, another tenant's is NAME.TENANT.
-      pattern: "^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\\.[a-z0-9-]+)?$"
     NewName: {type: [string, integer, "null"], pattern: "^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$"}
     Tag: {type: string, minLength: 1, examples: [clean]}
     State: {enum: [created, running, paused, suspended, stopped, failed]}

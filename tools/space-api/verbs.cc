@@ -121,9 +121,10 @@ class Run {
   }
 
   void tell_errors(std::string_view bytes) {
-    tell_bytes("err", marks_.take_out(bytes));
+    const std::string text = marks_.take_out(bytes);
     if (marks_.first_error() && !std::exchange(told_failure_, true))
       tell(Json::object({{"failure", failure_json(*marks_.first_error())}}));
+    tell_bytes("err", text);
   }
 
   void tell_bytes(std::string_view stream, std::string_view bytes) {

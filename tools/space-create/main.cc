@@ -23,6 +23,7 @@ namespace {
 void require_permission(const Root& root, const Spec& spec) {
   if (root.tenant().empty()) return;
   permitted_policy(root, spec.egress.applied_to({}));
+  for (const std::uint16_t port : spec.egress.host_ports) require_host_port(root, port);
   if (!spec.ports.empty()) require_grant(root, "publish", "-p");
   const auto is_raised = [&](std::uint64_t Limits::* rate) {
     return spec.limits.*rate == 0 || spec.limits.*rate > Limits().*rate;

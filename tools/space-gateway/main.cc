@@ -32,8 +32,7 @@ void configure(Record& record, const GatewayFiles& files, const Wishes& wishes) 
   const Policy policy = spec.applied_to(spec.policy ? Policy() : load_policy(files));
   const std::optional<LocalSettings> stored = LocalSettings::load(files.local_settings());
   LocalSettings settings = stored ? *stored : LocalSettings::of_host(files.root());
-  for (const std::uint16_t port : spec.host_ports)
-    require_grant(files.root(), cat("host-port=", port), cat("--host-port ", port));
+  for (const std::uint16_t port : spec.host_ports) require_host_port(files.root(), port);
   settings.host_ports.insert(spec.host_ports.begin(), spec.host_ports.end());
   check_settings(settings, policy);
   store_secrets(files, policy, take_secrets(spec.secrets, wishes.secrets));

@@ -28,6 +28,7 @@ void build(Call& call) {
   Json input = call.leading_json();
   input.refuse_unknown_keys(
       {"dockerfile", "dockerignore", "build_args", "target", "builder", "refresh", "secret_values"});
+  if (!input["dockerfile"].is_string()) input["dockerfile"].reject("is required, as text");
   Json arguments = Json::object({{"template", call.operand(0)},
                                  {"refresh", input["refresh"].boolean_or(false)},
                                  {"secret_values", input["secret_values"]}});

@@ -1,21 +1,10 @@
 #include "transfer/place.h"
 
-#include "cli/environment.h"
+#include "cli/user_file.h"
 #include "common/text.h"
 #include "common/units.h"
 
 namespace space {
-namespace {
-
-std::optional<Owner> sudo_caller() {
-  const auto id_in = [](const char* name) { return parse_number(variable(name).value_or("")); };
-  const auto uid = id_in("SUDO_UID");
-  const auto gid = id_in("SUDO_GID");
-  if (!uid || !gid) return std::nullopt;
-  return Owner{static_cast<uid_t>(*uid), static_cast<gid_t>(*gid)};
-}
-
-}  // namespace
 
 Place parse_place(const std::string& text) {
   if (text.empty()) throw Error(Exit::usage, {}, "a path is empty");
@@ -37,7 +26,8 @@ void check_direction(const Place& source, const Place& destination, bool has_use
 }
 
 WriteRules host_rules(const std::optional<std::string>& limit) {
-  return {.owner = sudo_caller(),
+  const auto user = sudo_user();
+  return {.owner = user ? std::optional(Owner{user->first, user->second}) : std::nullopt,
           .from_guest = true,
           .limit = limit ? parse_size(*limit, "--limit") : UINT64_MAX};
 }

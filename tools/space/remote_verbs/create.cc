@@ -63,11 +63,13 @@ int make_tethered(const Json& arguments, bool names_only, const ProcessId& owner
   }
   check(setsid(), "start a session");
   std::string id;
-  const auto code = static_cast<char>(run_tool([&] {
-    const Made made = make(arguments, names_only);
-    id = made.id;
-    return made.exit_code;
-  }));
+  const auto code = static_cast<char>(run_tool(
+      [&] {
+        const Made made = make(arguments, names_only);
+        id = made.id;
+        return made.exit_code;
+      },
+      {.in_pipeline = true}));
   [[maybe_unused]] const ssize_t told = write(result.write.get(), &code, 1);
   result.read.release();
   result.write.release();

@@ -129,5 +129,8 @@ int remote_main(std::span<char*> words) {
 }  // namespace space::remote
 
 int main(int argc, char** argv) {
-  return space::run_tool([&] { return space::remote::remote_main({argv + 1, argv + argc}); });
+  std::string name = "space";
+  program_invocation_short_name = name.data();
+  return space::run_tool([&] { return space::remote::remote_main({argv + 1, argv + argc}); },
+                         {.in_pipeline = argc > 1 && argv[1] == std::string_view("create")});
 }
