@@ -7,8 +7,6 @@
 namespace space {
 namespace {
 
-using namespace front;
-
 struct Parsed {
   std::string method;
   std::string target;

@@ -22,7 +22,7 @@ USERS_TOOLS = (
 
 @contextlib.contextmanager
 def through_a_server(space):
-    with Server(space) as server:
+    with Server(space.using(["unshare", "--net"])) as server:
         installed, wrappers = install_for_all(server.directory), server.directory / "wrappers"
         wrappers.mkdir()
         user = shlex.join([*as_user(), "env", "SPACE_ROOT=/nowhere", f"SPACE_URL=unix:{server.socket}"])

@@ -16,6 +16,8 @@ def pytest_collection_modifyitems(config, items):
         for item in items:
             if marker := item.get_closest_marker("only_as_root"):
                 item.add_marker(pytest.mark.skip(*marker.args))
+            elif "world" in item.fixturenames:
+                item.add_marker(pytest.mark.skip("the server has no network"))
 
 
 @pytest.fixture(autouse=True)

@@ -197,6 +197,7 @@ def test_run_copies_out_and_keeps_the_sandbox_after_a_failure(space, tmp_path):
     assert space.sh(name, "cat /src/input") == "text"
 
 
+@pytest.mark.only_as_root("it traces the tools")
 def test_creates_that_race_for_a_base_boot_once(space):
     memory = "136M"
     for ref in (space.root / "bases").glob("*/*"):

@@ -1,10 +1,6 @@
 """`space start --cpus --memory --disk`."""
 
-import pytest
-
 from support.commands import IN_LAB
-
-pytestmark = pytest.mark.everyday
 
 GIB = 1 << 30
 SIZES = "nproc; df -BG --output=size / | tail -1; free=$(grep MemTotal /proc/meminfo); echo ${free#*:}"
@@ -21,7 +17,7 @@ def test_start_resizes_and_a_checkpoint_keeps_the_size_that_it_had(space):
     assert "cannot shrink" in space("start", name, "--disk", "4G", code=2).err
     assert "--cpus" in space("start", name, "--cpus", "0", code=2).err
     assert "not enough memory" in space("start", name, "--memory", "1000G", code=5).err
-    assert "--cpus" in space("wake", name, "--cpus", "2", code=2).err
+    assert "unknown option" in space("wake", name, "--cpus", "2", code=2).err
     assert space.describe(name)["machine"] == before
 
     cpus = 1 if IN_LAB else 2

@@ -83,6 +83,7 @@ def test_a_policy_flag_replaces_all_that_the_spec_allows(space, tmp_path):
     assert shown["allow"] == ["other.example.test"] and not {"private", "owner"} & shown.keys()
 
 
+@pytest.mark.only_as_root("it is about sudo")
 def test_a_spec_that_cannot_be_carried_out_leaves_nothing(space):
     before = space.ids()
     result = space("create", "--spec", "-", input='{"secrets": ["UNSET@api.example.test"]}', code=2)
