@@ -38,7 +38,7 @@ void Attachment::handle(const Message& message) {
     case Type::resize:
       return process_->resize(window_in(message));
     case Type::collect:
-      return process_->collect();
+      return process_->collect(message.flag(Field::detached));
     default:
       message.unexpected();
   }

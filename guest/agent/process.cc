@@ -102,9 +102,9 @@ void Process::close_output(Stream stream) {
   terminal_.reset();
 }
 
-void Process::collect() {
+void Process::collect(bool keeps_result) {
   if (!outcome_) return;
-  collected_ = true;
+  collected_ |= !keeps_result;
   output_.stop_waiting_for_reader();
 }
 

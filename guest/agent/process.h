@@ -37,7 +37,7 @@ class Process {
   // The reader of that stream has gone.
   void close_output(Stream stream);
   // A client has taken the outcome.
-  void collect();
+  void collect(bool keeps_result);
   // Whether nobody is expected to ask about it again.
   bool is_history() const { return collected_ && !detached_; }
 

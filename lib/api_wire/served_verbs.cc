@@ -104,6 +104,9 @@ void add_word(std::vector<std::string>& words, const Parameter& parameter, const
   if (word.empty()) json.reject("is empty");
   // It would be read as an option, or as a request to read stdin.
   if (parameter.is_operand() && word.starts_with('-')) json.reject("begins with '-'");
+  // It would be read as a list. Only a destination has brackets.
+  if (parameter.is_operand() && word.starts_with('[') && word.ends_with(']') && parameter.key != "allow")
+    json.reject("is in brackets");
   words.push_back(parameter.is_operand() ? word : cat(parameter.flag(), '=', word));
 }
 

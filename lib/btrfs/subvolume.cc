@@ -51,11 +51,14 @@ bool subvolume_is_untouched(const std::string& path) {
   });
 }
 
-void reflink(const std::string& source, const std::string& destination) {
+void reflink(const Fd& source, const std::string& destination) {
   remove_file(destination);
-  const Fd from = open_file(source, O_RDONLY | O_NOFOLLOW);
   const Fd to = open_file(destination, O_WRONLY | O_CREAT | O_EXCL);
-  check(ioctl(to.get(), FICLONE, from.get()), "clone", source);
+  check(ioctl(to.get(), FICLONE, source.get()), "clone", destination);
+}
+
+void reflink(const std::string& source, const std::string& destination) {
+  reflink(open_file(source, O_RDONLY | O_NOFOLLOW), destination);
 }
 
 }  // namespace space

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include "common/fd.h"
+
 namespace space {
 
 void create_subvolume(const std::string& path);
@@ -16,5 +18,6 @@ bool subvolume_is_untouched(const std::string& path);
 
 // Makes `destination` a new file that shares all the extents of `source`.
 void reflink(const std::string& source, const std::string& destination);
+void reflink(const Fd& source, const std::string& destination);
 
 }  // namespace space

@@ -46,7 +46,9 @@ Session::Session(const Client& client, const SessionRequest& request, const Sess
 bool Session::finished() const { return outcome_ ? output_.empty() : command_.detached && ever_attached_; }
 
 std::optional<Outcome> Session::collect() {
-  if (outcome_) connection_.send(Message(Type::collect));
+  if (outcome_)
+    connection_.send(request_.in_transit > 0 ? Message(Type::collect).add(Field::detached, true)
+                                             : Message(Type::collect));
   return outcome_;
 }
 

@@ -26,8 +26,8 @@ struct SessionRequest {
   std::set<std::string> unset_variables;  // of the sandbox's
   std::optional<std::uint64_t> process;
   Offsets from{};
-  // So much of each stream may be lost after it was delivered, and so stays in the guest. Less than half a
-  // window.
+  // So much of each stream may be lost after it was delivered, and so stays in the guest, as the result then
+  // does. Less than half a window.
   std::uint64_t in_transit = 0;
   // The command is killed this long after the first signal that asks it to stop.
   std::optional<std::chrono::milliseconds> grace;

@@ -70,7 +70,7 @@ void Session::enforce_grace() {
 }
 
 void Session::abandon(int signal, std::string_view why) const {
-  const std::string& name = client_.record().title();
+  const std::string name = client_.record().title();
   if (!process_) throw Abandoned(signal, cat("the sandbox ", why));
   const Offsets& at = output_.delivered();
   throw Abandoned(signal, cat("the sandbox ", why, "; process ", *process_, " is left in it"),

@@ -177,8 +177,10 @@ struct Record {
   std::optional<ProcessId> publisher;    // listens on them, in every state of the sandbox
   std::set<std::uint16_t> public_ports;  // of the guest, which the server opens to those without a token
 
-  // The name, or the id if it has none.
-  const std::string& title() const { return name.empty() ? id : name; }
+  bool read_by_host = false;  // rather than in its tenant's view; this is not stored
+
+  // What its reader calls it. That is the id if it has no name.
+  std::string title() const { return name.empty() ? id : read_by_host ? full_name() : name; }
   // Unique in the root: NAME, or NAME.TENANT.
   std::string full_name() const { return tenant.empty() ? name : name + '.' + tenant; }
   std::string template_object() const;

@@ -42,6 +42,7 @@ std::string_view cause_of_death(const Root& root, std::string_view id, GuestEnd 
 }
 
 void reconcile(const Root& root, Record& record) {
+  record.read_by_host = root.tenant().empty();
   if (!record.has_vm()) return;
   if (record.vm && record.vm->process.boot != boot_id())
     return apply(record, Event::lose_host, "the host restarted");

@@ -35,7 +35,7 @@ void end_transit(const Sandbox& sandbox) {
 void require_settled(const Sandbox& sandbox) {
   const auto transit = transit_of(sandbox);
   if (!transit) return;
-  const std::string& name = sandbox.record().title();
+  const std::string name = sandbox.record().title();
   const bool pushing = transit->way == Transit::Way::push;
   throw Error(
       Exit::conflict, name,

@@ -1,5 +1,6 @@
 #include "snapshot/base.h"
 
+#include "common/file.h"
 #include "common/text.h"
 #include "vmm/vmm.h"
 
@@ -10,6 +11,20 @@ std::string base_ref(const Volume& volume, const Record& record, const Json& pla
   const Json facts =
       Json::object({{"machine", record.machine.to_json()}, {"platform", platform}, {"blueprint", blueprint}});
   return cat(volume.bases_dir(record.template_object()), '/', key_of(facts));
+}
+
+void drop_spare_bases(const Volume& volume, const Record& record) {
+  constexpr std::size_t kMostSpare = 16;
+  const std::string directory = volume.bases_dir(record.template_object());
+  std::multimap<time_t, std::string> spare;
+  for (const std::string& key : list_directory(directory)) {
+    const std::string ref = cat(directory, '/', key);
+    const auto status = status_of(ref);
+    const auto base = Volume::read_ref(ref);
+    // The link count changes with each use, and the time of change with it.
+    if (status && base && volume.count_refs(*base) == 1) spare.emplace(status->st_ctime, ref);
+  }
+  for (; spare.size() > kMostSpare; spare.erase(spare.begin())) volume.remove_ref(spare.begin()->second);
 }
 
 std::string key_of(const Json& facts) {

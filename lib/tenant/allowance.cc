@@ -44,7 +44,7 @@ Json Allowance::to_json() const {
 }
 
 std::string parse_grant(std::string_view text) {
-  const std::string kind = lower_case(text.substr(0, text.find('=')));
+  std::string kind = lower_case(text.substr(0, text.find('=')));
   const std::string_view value = text.substr(std::min(text.size(), kind.size() + 1));
   if (kind == "host-port") return cat(kind, '=', parse_count(value, "host-port", 1, UINT16_MAX));
   if (kind == "secret" && is_secret_name(value)) return cat(kind, '=', value);

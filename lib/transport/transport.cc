@@ -25,6 +25,7 @@ using asio::posix::stream_descriptor;
 using boost::system::error_code;
 
 constexpr auto kHandshakeTime = 10s;
+constexpr auto kTimeToClose = 60s;
 constexpr auto kLongestStall = 1h;
 
 // Lives for as long as one of its operations is under way.
@@ -78,7 +79,7 @@ class TlsRelay : public std::enable_shared_from_this<TlsRelay> {
   void carry_outward() {
     plain_.async_read_some(asio::buffer(outward_),
                            [self = shared_from_this()](const error_code& failure, std::size_t size) {
-                             self->close_after(failure ? 2s : kLongestStall);
+                             self->close_after(failure ? kTimeToClose : kLongestStall);
                              if (failure)
                                return self->tls_.async_shutdown([self](const error_code&) { self->close(); });
                              asio::async_write(self->tls_, asio::buffer(self->outward_, size),

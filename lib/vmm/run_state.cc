@@ -48,7 +48,7 @@ void resume_vm(Sandbox& sandbox, Deadline deadline) {
 void identify_guest(Sandbox& sandbox, Deadline deadline) {
   const Trace trace("guest");
   Record& record = sandbox.record();
-  const Identity identity{.hostname = record.title(),
+  const Identity identity{.hostname = record.name.empty() ? record.id : record.name,
                           .machine_id = record.machine_id,
                           .ca_pem = record.gateway ? read_file(record.gateway->ca) : ""};
   const Fd agent = connect_agent(sandbox.root(), record, deadline);

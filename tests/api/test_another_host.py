@@ -13,11 +13,9 @@ from support.world import HOST
 
 @pytest.fixture(scope="module")
 def server(world, module_space):
-    certificate = world.authority.issue(HOST)
     play(world, "example.com")
     world.set_nginx()
-    tls = ("--tls-cert", certificate, "--tls-key", certificate)
-    with Server(world.tools(module_space), world.internet, HOST, tls) as made:
+    with Server(world.tools(module_space), world.internet, HOST, world.authority) as made:
         yield made
 
 

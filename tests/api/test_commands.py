@@ -70,6 +70,22 @@ def test_output_is_read_again_from_an_offset(guest):
     assert "has no terminal" in guest.refusal(409, "POST", f"/commands/{process}/resize", {})
 
 
+def test_a_result_that_may_not_have_arrived_is_kept(guest):
+    process = guest("POST", "/commands", {"command": "exit 5"})[0]["process"]
+    for _ in range(18):
+        guest("POST", "/exec", {"command": ["true"]})
+    assert guest("GET", f"/commands/{process}/output")[-1]["exit_code"] == 5
+
+
+def test_a_peer_has_only_a_few_large_requests_at_once(guest):
+    large = {"command": "cat", "stdin": True, "env": {"A": "x" * 70_000}}
+    started = [start(guest, "cat", stdin=True, env=large["env"]) for _ in range(8)]
+    assert "too many large" in guest.refusal(429, "POST", "/commands", large)
+    for process, response in started:
+        guest("POST", f"/commands/{process}/input?end=true", status=204)
+        assert rest_of(response)[-1]["exit_code"] == 0
+
+
 @pytest.mark.parametrize(
     ("status", "path", "body", "words"),
     [

@@ -64,7 +64,8 @@ def test_a_browser_trades_the_token_for_a_cookie_that_other_guests_cannot_use(gu
     assert sent_on.getheader("Location") == f"//8000-{guest.id}.{DOMAIN}/page?a=1"
     assert "HttpOnly" in sent_on.getheader("Set-Cookie")
     cookie = {"Cookie": sent_on.getheader("Set-Cookie").split(";")[0]}
-    web("/page", {**cookie, "Origin": f"http://8000-{guest.id}.{DOMAIN}"})
+    page = web("/page", {**cookie, "Origin": f"http://8000-{guest.id}.{DOMAIN}"})
+    assert page.headers.get_all("Set-Cookie") == ["own=1"]
     web("/page", {**cookie, "Origin": f"http://8000-{'0' * 16}.{DOMAIN}"}, status=401)
     web("/page", {**cookie, "Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "script"}, status=401)
 
@@ -83,3 +84,16 @@ def test_a_websocket_wakes_the_sandbox_and_a_cut_answer_is_not_whole(server, api
     with pytest.raises(http.client.IncompleteRead):
         endless.read()
     asyncio.run(talk())
+
+
+def test_a_client_that_still_writes_gets_the_guests_last_bytes(server, guest, web):
+    with server.connect() as connection:
+        head = f"GET /flood HTTP/1.1\r\nHost: 8000-{guest.id}.{DOMAIN}\r\nSpace-Token: {guest.token}\r\n"
+        connection.sendall(f"{head}Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n".encode())
+        received = connection.recv(1)
+        wait_until(
+            lambda: ":1F40 " in (table := guest.sh("cat /proc/net/tcp")) and " 01 " not in table, "its close"
+        )
+        connection.sendall(b"ping")
+        received += connection.makefile("rb").read()
+    assert received.partition(b"\r\n\r\n")[2] == b"x" * 500_000

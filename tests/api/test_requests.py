@@ -41,6 +41,7 @@ def exchange(server, request):
         (400, "GET", f"{SANDBOXES}?state=happy", None, "happy"),
         (400, "GET", f"{SANDBOXES}/%zz", None, "hexadecimal"),
         (400, "GET", f"{SANDBOXES}/a%00", None, "NUL"),
+        (400, "DELETE", f"{SANDBOXES}/%5B%5D", None, "brackets"),
         (400, "DELETE", f"{SANDBOXES}/--help", None, "begins with '-'"),
         (400, "DELETE", f"{SANDBOXES}/%24(reboot)", None, "not a valid sandbox name"),
         (404, "GET", f"{SANDBOXES}/nobody", None, "no such sandbox"),
@@ -75,7 +76,7 @@ def test_a_stranger_is_refused(server, api, token, words):
         (400, b"GET /v1/tenant HTTP/1.1\r\n\r\n"),
         (
             400,
-            b"POST /v1/sandboxes HTTP/1.1\r\nHost: a\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n",
+            b"POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n",
         ),
         (431, b"GET / HTTP/1.1\r\nHost: a\r\nX: " + b"x" * 70000 + b"\r\n\r\n"),
         (413, b"POST /v1/sandboxes HTTP/1.1\r\nHost: a\r\nContent-Length: 99999999999\r\n\r\n"),

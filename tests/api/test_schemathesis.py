@@ -6,7 +6,7 @@ from support.servers import SERVERS
 
 PROGRAM = SERVERS.parent.with_name(f"{SERVERS.parent.name}-schemathesis") / "bin/schemathesis"
 ENDLESS = ("followEvents", "watchFiles")
-# A string may have the right type and still be no size, destination or name, so well-typed data may get a 400.
+# A string may have the right type and still be no size, destination or name, so that may get a 400.
 SETTINGS = """
 [checks.positive_data_acceptance]
 expected-statuses = ["2xx", "400", "401", "403", "404", "409"]

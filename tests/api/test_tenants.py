@@ -42,6 +42,7 @@ def test_nothing_of_another_tenant_is_seen(server, api, guest, tenant):
     stray.refusal(403, "GET", "/", headers={"Space-Sandbox": guest.id, "Space-Port": "80"})
     Api(server, own.token.replace(own.id, guest.id), guest.base).refusal(401, "GET", "/commands")
     assert admin.attach(guest.id).sh("hostname") == "shared"
+    assert f"space stop shared.{api.name}" in server.space("start", guest.id, "--cpus", 2, code=4).err
     server.space("rm", hosts_own)
 
 
@@ -55,7 +56,10 @@ def test_neither_kind_of_token_works_for_the_other_and_both_end_with_a_revocatio
     second = tenant("--tenant", api.name)
     derived = second.attach("shared")
     derived("GET", "/commands")
+    upgraded = derived.open("GET", "/agent?wake=true", status=101, headers={"Upgrade": "space"})
+    events = second.open("GET", "/v1/events")
     server.space("token", "rm", second.name)
+    assert upgraded.fp.read().count(b"\n") == 1 and b"was revoked" in events.read()
     second.refusal(401, "GET", SANDBOXES)
     derived.refusal(401, "GET", "/commands")
     guest("GET", "/commands")
@@ -125,6 +129,12 @@ def test_a_port_of_the_host_and_private_addresses_need_a_grant(server, world, te
     api("PUT", f"{SANDBOXES}/dev/policy", {"allow": [PRIVATE]})
     assert guest.sh(f"curl -sSf http://{PRIVATE}/").startswith("hello")
 
+    api("POST", f"{SANDBOXES}/dev/fork", status=201)
+    api.limit("--revoke", f"host-port={server.port}")
+    assert "--host-port" in api.refusal(403, "POST", f"{SANDBOXES}/dev/fork")
+    api.limit("--allow-all")
+    assert "widest" in api.refusal(403, "POST", f"{SANDBOXES}/dev/fork")
+
 
 def test_a_stored_secret_needs_a_grant_and_the_servers_variables_are_out_of_reach(server, world, api, guest):
     rule = {"secret": "billing", "host": "api.example.test", "header": "Authorization"}
@@ -172,6 +182,16 @@ def test_limits_hold_for_every_way_to_grow(server, tenant):
     assert "host-builds" in str(api("POST", "/v1/verbs/template-build", {"template": "t", "include": "jq"}))
 
 
+@pytest.mark.slow
+def test_new_sizes_of_machine_do_not_pile_up_base_snapshots(server, tenant):
+    api = tenant()
+    api.create(name="dev")
+    digest = api("POST", "/v1/templates/own/commit", {"sandbox": "dev"}, status=201)["digest"]
+    for megabytes in range(200, 219):
+        api("DELETE", f"{SANDBOXES}/{api.create(template='own', memory=f'{megabytes}M')['id']}", status=204)
+    assert len(list(server.space.root.glob(f"bases/*{digest.removeprefix('sha256:')}/*"))) == 17
+
+
 @pytest.fixture
 def user(server):
     """`user(uid)` is the toolkit as that member of the socket's group has it."""
@@ -189,6 +209,7 @@ def test_on_the_socket_each_user_is_a_tenant(server, user, tmp_path):
     assert server.space.describe(f"mine.uid-{USER}")["tenant"] == f"uid-{USER}"
     assert "no such sandbox" in user(USER + 1)("exec", name, "--", "true", code=125, cwd="/").err
     assert user(USER + 1).using(SPACE_TENANT=f"uid-{USER}")("ls", "-q", cwd="/").out == ""
+    assert user(USER).shell("space ls --json | space checkpoint - a -q", cwd="/").out == "mine\n"
     assert "usermod" in user(USER, None)("ls", code=5, cwd="/").err
 
     (tmp_path / "roots").write_text("A=1\n")

@@ -25,7 +25,7 @@ void fuzz(std::string_view input) {
     require(never_refused([&] { return Target::parse(target->text()); }) == *target,
             "a URL survives a round trip");
 
-  const auto request = api::port_request(*head, "guests.test");
+  const auto request = api::port_request(*head, "guests.test", false);
   if (!request) return;
   Request forwarded = request->forwarded;
   forwarded.authority = "1-0123456789abcdef.guests.test";
@@ -33,7 +33,7 @@ void fuzz(std::string_view input) {
   write_request_head(sent, forwarded, Framing::as_is);
   const auto received = head_in(sent.view());
   require(received && received->target == forwarded.target, "the guest can read what is passed on");
-  require(never_refused([&] { return api::port_request(*received, "guests.test"); })->token.empty(),
+  require(never_refused([&] { return api::port_request(*received, "guests.test", false); })->token.empty(),
           "no token is passed on");
 }
 

@@ -6,6 +6,7 @@ import json
 import secrets
 import shutil
 import socket
+import ssl
 import subprocess
 import tempfile
 from pathlib import Path
@@ -19,15 +20,22 @@ USER, GROUP = 61234, "daemon"
 
 
 class Server:
-    """It listens on a Unix socket, and on a TCP `address` if there is a namespace `network` to connect from."""
+    """It listens on a Unix socket, and on a TCP `address` if there is a namespace `network` to connect from.
 
-    def __init__(self, space, network=None, address="127.0.0.1", options=()):
+    With an `authority`, that has TLS.
+    """
+
+    def __init__(self, space, network=None, address="127.0.0.1", authority=None):
         self.space, self.network, self.address, self.port = space, network, address, 0
         self.directory = Path(tempfile.mkdtemp(prefix="space-api-"))
         self.directory.chmod(0o755)
         self.socket = self.directory / "api.sock"
         self.log = self.directory / "log"
-        self._options = ["--group", GROUP, "--domain", DOMAIN, "--listen", f"unix:{self.socket}", *options]
+        self._options = ["--group", GROUP, "--domain", DOMAIN, "--listen", f"unix:{self.socket}"]
+        self._tls = authority and ssl.create_default_context(cafile=authority.certificate)
+        if authority:
+            certificate = authority.issue(address)
+            self._options += ["--tls-cert", certificate, "--tls-key", certificate]
         self.start()
 
     def start(self):
@@ -53,6 +61,8 @@ class Server:
     def connect(self):
         if self.network:
             connection = self.network.connect(self.address, self.port)
+            if self._tls:
+                connection = self._tls.wrap_socket(connection, server_hostname=self.address)
         else:
             connection = socket.socket(socket.AF_UNIX)
             connection.connect(str(self.socket))
@@ -143,6 +153,8 @@ def forget_tenant(space, name):
         own.remove(own.ids())
         for tag in directory.glob("tags/*"):
             own("template", "rm", tag.name)
+        for key in directory.glob("caches/*"):
+            own("cache", "rm", key.name)
         shutil.rmtree(directory)
 
 

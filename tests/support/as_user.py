@@ -7,7 +7,7 @@ import shutil
 from support.api import USER, Server, as_user, forget_tenant, install_for_all
 
 TENANT = f"uid-{USER}"
-# What such a user runs. A test that looks behind the scenes with another tool does that as root, in the tenant's view.
+# What such a user runs. Any other tool looks behind the scenes as root, in the tenant's view.
 USERS_TOOLS = (
     "space",
     "space-exec",

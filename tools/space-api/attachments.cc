@@ -22,8 +22,6 @@ namespace {
 constexpr auto kLongestTtl = 7 * 24h;
 constexpr std::size_t kMostPublicPorts = 64;
 constexpr auto kAgentsTime = 3s;
-// At which a watch notices a revoked token, and counts as a use.
-constexpr auto kWatchInterval = 10s;
 
 std::optional<std::uint16_t> port_in(const Json& request) {
   if (!request.has("port")) return std::nullopt;
@@ -113,14 +111,19 @@ void hand_over(const Conversation& talk, const Json& answer, const Fd& activity,
 void dial_again(const Conversation& talk, const Access& access, bool wakes) {
   const Fd activity = hold_activity(access.view, access.record.id, wakes);
   LocalWatch sandbox = watch_for(access, talk.request());
-  hand_over(talk, Json::object({{"cuts", sandbox.record().cuts}}), activity, try_agent(sandbox));
+  hand_over(talk,
+            Json::object({{"id", access.record.id},
+                          {"pass", access.pass},
+                          {"timeline", sandbox.record().timeline},
+                          {"cuts", sandbox.record().cuts}}),
+            activity, try_agent(sandbox));
 }
 
 }  // namespace
 
 void issue_token(Conversation& talk) {
   const Caller caller = talk.manager();
-  const Json request = talk.request();
+  const Json& request = talk.request();
   const auto ttl = parse_whole_seconds(request.has("ttl") ? request["ttl"].text() : "1h", "ttl");
   if (ttl < 1s || ttl > kLongestTtl) throw Error(Exit::usage, "ttl", "is not from a second to 7 days");
   const std::string id = resolve_sandbox(talk.view_of(caller), request["sandbox"].string());
@@ -132,7 +135,7 @@ void issue_token(Conversation& talk) {
 
 void expose(Conversation& talk) {
   const Root view = talk.view_of(talk.manager());
-  const Json request = talk.request();
+  const Json& request = talk.request();
   const std::uint16_t port = port_in(request).value();
   Record record = record_of(view, request["sandbox"].string());
   if (request.has("public")) {
@@ -185,7 +188,7 @@ void watch(Conversation& talk) {
   const Rollback last_use(touch);
   LocalWatch sandbox = watch_for(access, talk.request());
   Json told;
-  Deadline next_check = kWatchInterval;
+  Deadline next_check = kCheckInterval;
   for (bool is_wanted = true; is_wanted; sandbox.interrupted()) {
     const Json now = Json::object({{"state", name_of(sandbox.state())},
                                    {"reachable", sandbox.reachable()},
@@ -194,7 +197,7 @@ void watch(Conversation& talk) {
     if (next_check.passed()) {
       access_of(talk);
       touch();
-      next_check = kWatchInterval;
+      next_check = kCheckInterval;
     }
     PollSet set;
     set.wake_by(next_check);

@@ -11,6 +11,9 @@
 
 namespace space::api {
 
+// At which a conversation without an end notices that its token was revoked.
+constexpr auto kCheckInterval = 5s;
+
 class Conversation {
  public:
   Conversation(const Root& root, const Listeners& listeners, JsonLines& front);

@@ -45,8 +45,9 @@ Options parse_options(int argc, char** argv) {
   options.listen.has_tls = options.certificate.has_value();
   if (options.listen.has_tls != options.key.has_value())
     throw Error(Exit::usage, {}, "--tls-cert and --tls-key are given together");
-  if (options.domain && !(options.domain = canonical_host(*options.domain)))
-    throw Error(Exit::usage, "--domain", "expected a name such as sandboxes.example.org");
+  if (!options.domain) return options;
+  options.domain = canonical_host(*options.domain);
+  if (!options.domain) throw Error(Exit::usage, "--domain", "expected a name such as sandboxes.example.org");
   return options;
 }
 

@@ -106,8 +106,10 @@ class Run {
       PollSet set;
       set.add(out_.read.get(), POLLIN, [this] { tell_bytes("out", read_from(out_.read)); });
       set.add(err_.read.get(), POLLIN, [this] { tell_errors(read_from(err_.read)); });
+      if (has_listener_ && needs_listener_) set.wake_by(next_check_);
       if (has_listener_) set.add(talk_.fd(), POLLIN, [this] { lose_listener(); });
       set.run();
+      if (needs_listener_ && next_check_.passed()) check_caller();
     }
     tell(Json::object({{"exit", wait_for_child(child_.pid)}}));
   }
@@ -139,6 +141,16 @@ class Run {
     }
   }
 
+  void check_caller() {
+    next_check_ = kCheckInterval;
+    try {
+      talk_.manager();
+    } catch (const Error& error) {
+      tell(failure_json(error));
+      lose_listener();
+    }
+  }
+
   void lose_listener() {
     if (std::exchange(has_listener_, false) && needs_listener_) kill(-child_.pid, SIGTERM);
   }
@@ -149,6 +161,7 @@ class Run {
   Pipe err_ = make_pipe();
   ProcessId child_;
   ErrorMarks marks_;
+  Deadline next_check_ = kCheckInterval;
   bool has_listener_ = true;
   bool told_failure_ = false;
 };

@@ -30,18 +30,20 @@ Spec builder_in(const Json& json) {
 }
 
 // Returns its digest.
-std::string store_context(const Root& root, const Volume& volume, const std::string& path) {
+std::string store_context(const Root& root, const Volume& volume, const Fd& file) {
   constexpr std::size_t kEmptyArchive = 10240;
-  const Fd file = open_file(path, O_WRONLY | O_CREAT | O_EXCL);
   std::string buffer(kMiB, '\0');
   Sha256 digest;
   std::uint64_t total = 0;
   for (std::uint64_t checked = 0; const std::size_t size = read_some(STDIN_FILENO, buffer, 5min);) {
-    if ((total += size) > kLargestContext)
+    total += size;
+    if (total > kLargestContext)
       throw Error(Exit::usage, "the context", cat("is larger than ", format_size(kLargestContext)),
                   "leave files out with .dockerignore");
-    for (; checked < total; checked += kBytesBetweenChecks)
+    for (; checked < total; checked += kBytesBetweenChecks) {
+      admit(root, {.disk_bytes = total});
       check_reserves(root, volume, {.disk_bytes = kBytesBetweenChecks});
+    }
     digest.add({buffer.data(), size});
     write_all(file.get(), {buffer.data(), size});
   }
@@ -75,8 +77,11 @@ Build receive_build(const Root& root, const Volume& volume, const Staging& scrat
   // template.
   permitted_policy(root, builder.egress.applied_to({}));
   admit(root, share_of({builder.cpus.value_or(1), *builder.memory_bytes, *builder.disk_bytes}));
-  const std::string archive = scratch.path() + "/context.tar";
-  return {name, Project(request, archive, store_context(root, volume, archive)), builder, refresh};
+  // It has no name and is never closed, so it goes with this process, however that ends.
+  Fd archive = open_file(scratch.path(), O_TMPFILE | O_RDWR);
+  Project project(request, archive.proc_path(), store_context(root, volume, archive));
+  archive.release();
+  return {name, std::move(project), builder, refresh};
 }
 
 }  // namespace space

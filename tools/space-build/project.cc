@@ -95,7 +95,7 @@ std::string Project::pack(const std::string& directory) const {
   // BuildKit applies the rules again. If this file were empty, it would look for others in the context.
   replace_file(directory + "/Dockerfile.dockerignore", ignore_text_ + '\n', Durability::crash);
   const std::string archive = directory + "/context.tar";
-  if (digest_) reflink(context_, archive);
+  if (digest_) reflink(open_file(context_, O_RDONLY), archive);
   return key_with(digest_ ? *digest_ : pack_context(context_, *ignore_, archive));
 }
 

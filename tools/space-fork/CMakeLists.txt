@@ -1,1 +1,1 @@
-space_tool(space-fork USES common os root btrfs sandbox policy tenant installation snapshot cli pipe)
+space_tool(space-fork USES common os root btrfs sandbox policy tenant gateway_state installation snapshot cli pipe)

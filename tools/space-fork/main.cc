@@ -2,6 +2,8 @@
 #include "common/file.h"
 #include "common/rollback.h"
 #include "common/text.h"
+#include "gateway_state/configure.h"
+#include "gateway_state/egress_spec.h"
 #include "pipe/step.h"
 #include "sandbox/assignments.h"
 #include "sandbox/drives.h"
@@ -56,7 +58,9 @@ void copy_gateway_state(const Sandbox& parent, const Sandbox& child) {
 Json record_child(const Sandbox& parent, const Volume& volume, const Record& record) {
   Sandbox child = Sandbox::make(parent.root(), record);
   Rollback undo([&] { remove_sandbox(child); });
-  record.name.empty() ? child.take_generated_name(parent.record().title()) : child.take_name();
+  record.name.empty()
+      ? child.take_generated_name(parent.record().name.empty() ? parent.id() : parent.record().name)
+      : child.take_name();
   for (const std::string& object :
        {record.template_object(), record.snapshots.base, record.snapshots.resume}) {
     if (!object.empty()) hold_object(child, volume, object);
@@ -68,12 +72,24 @@ Json record_child(const Sandbox& parent, const Volume& volume, const Record& rec
   return describe_rising(parent.root(), child.record());
 }
 
+// A child gets its parent's network, to which the tenant may have lost the right since.
+void require_permission(const Root& root, const Record& parent) {
+  if (root.tenant().empty()) return;
+  const EgressSpec egress = EgressSpec::of(files_of(root, parent));
+  const Policy policy = egress.applied_to({});
+  if (permitted_policy(root, policy) != policy)
+    throw Error(Exit::denied, parent.title(), "its policy lacks a denial that you must have by now",
+                "set its policy again");
+  for (const std::uint16_t port : egress.host_ports) require_host_port(root, port);
+}
+
 void fork_sandbox(Step& step, const Request& request) {
   Record child = child_of(step.record(), request);
   const Volume volume = Volume::open(step.root());
   Need need = Need::of_launch(child.machine);
   need.new_disks_bytes = request.count * capacity_of(child.machine);
   if (step.record().has_vm()) need.disk_bytes += capture_bytes(step.sandbox());
+  require_permission(step.root(), step.record());
   admit(step.root(), share_of(child.machine, request.count));
   check_reserves(step.root(), volume, need);
   child.snapshots.resume = snapshot_of(step.sandbox(), volume, "forked");

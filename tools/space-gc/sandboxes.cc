@@ -40,7 +40,7 @@ void release_all(Sandbox& sandbox) {
 }
 
 void tidy_storage(Sweep& sweep, const Sandbox& sandbox) {
-  const std::string& title = sandbox.record().title();
+  const std::string title = sandbox.record().title();
   const std::string live = sweep.volume.sandbox_path(sandbox.id());
   if (!std::ranges::all_of(list_directory(live), is_drive)) {
     sweep.mend(title, "delete the files of an unfinished snapshot", [&] { remove_all_but_drives(live); });

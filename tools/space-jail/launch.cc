@@ -92,6 +92,7 @@ class Launcher {
   // This sandbox's own VM boots for it, and is told nothing about itself before the snapshot.
   void take_base(const std::string& ref) {
     progress(cat("booting template ", record_.template_name, " once, for its base snapshot"));
+    if (!record_.tenant.empty()) drop_spare_bases(volume_, record_);
     copy_disk_from(sandbox_, volume_, record_.template_object());
     run_vm([&](Deadline deadline) {
       sandbox_.save();

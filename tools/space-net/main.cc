@@ -50,7 +50,7 @@ void publish_or_warn(Sandbox& sandbox) {
     publish_ports(sandbox);
   } catch (const Error& error) {
     if (sandbox.record().state == State::created) throw;
-    const std::string& title = sandbox.record().title();
+    const std::string title = sandbox.record().title();
     warn(cat(title, ": its ports are not published: ",
              Error(error.code(), {}, error, cat("mend that, then space wake ", title)).what()));
   }

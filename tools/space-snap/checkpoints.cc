@@ -43,7 +43,8 @@ void checkpoint(Step& step, const std::string& tag, bool replace) {
   if (!checkpoints.contains(tag) && checkpoints.size() >= kMostCheckpoints) {
     throw Error(Exit::conflict, {}, cat("has ", kMostCheckpoints, " checkpoints"), "delete some");
   }
-  if (!checkpoints.contains(tag)) admit(step.root(), {.disk_bytes = step.record().machine.memory_bytes});
+  const auto turn =
+      admit(step.root(), {.disk_bytes = checkpoints.contains(tag) ? 0 : step.record().machine.memory_bytes});
   const Volume volume = Volume::open(step.root());
   const std::string snapshot = snapshot_of(step.sandbox(), volume, "checkpointed");
   checkpoints[tag] = {snapshot, unix_time()};

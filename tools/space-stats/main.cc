@@ -56,7 +56,7 @@ Json to_json(const Entry& entry) {
   const auto& reading = entry.reading;
   return Json::object({{"v", 1},
                        {"id", entry.record.id},
-                       {"name", entry.record.name},
+                       {"name", entry.record.name.empty() ? "" : entry.record.title()},
                        {"state", name_of(entry.record.state)},
                        {"machine", entry.record.machine.to_json()},
                        {"cpu_percent", entry.cpu_percent ? Json(*entry.cpu_percent) : Json()},
@@ -108,7 +108,6 @@ Exit stats_main(int argc, char** argv) {
     write_all(STDOUT_FILENO, format_metrics(entries));
     return status;
   }
-  for (Entry& entry : entries) entry.record.name = name_in(root, entry.record);
   if (json) {
     for (const Entry& entry : entries) print_line(to_json(entry).dump());
   } else if (status == Exit::ok || !entries.empty()) {

@@ -1,5 +1,5 @@
-# For a guest. /ws echoes WebSocket frames, /endless begins an answer without a length, and any other request gets
-# its own head and body back.
+# For a guest. /ws echoes WebSocket frames, /flood sends much and closes, and /endless begins an answer without a
+# length. Any other request gets its own head and body back.
 use IO::Socket::INET;
 
 $SIG{CHLD} = 'IGNORE';
@@ -19,12 +19,14 @@ while (my $client = $listener->accept) {
       print $client pack('CC', $kind, $length), $data ^ substr($mask x 32, 0, $length);
       last if $kind == 0x88;
     }
+  } elsif ($head =~ m{^GET /flood}) {
+    print $client "HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n", 'x' x 500000;
   } elsif ($head =~ m{^GET /endless}) {
     print $client "HTTP/1.0 200 OK\r\n\r\nfirst\n";
     sleep;
   } else {
     read $client, my $body, $head =~ /^Content-Length: (\d+)/mi ? $1 : 0;
-    print $client "HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\n$head$body";
+    print $client "HTTP/1.0 200 OK\r\nSet-Cookie: space_token=junk\r\nSet-Cookie: own=1\r\n\r\n$head$body";
   }
   exit;
 }

@@ -108,18 +108,17 @@ std::string Call::read_json_text(bool only_first_line) {
   if (!only_first_line && head_.content_length > kLargestJson) throw StatusError(413, too_large());
   invite_body();
   const Deadline deadline = kTimeForJson;
-  std::shared_ptr<void> place;
   for (std::string text;;) {
     const std::string_view piece = http_.read_piece(deadline);
     const std::size_t end = only_first_line ? piece.find('\n') : std::string::npos;
     text += piece.substr(0, end);
     if (text.size() > kLargestJson) throw StatusError(413, too_large());
-    if (text.size() > kSmallBody && !place) {
+    if (text.size() > kSmallBody && !large_body_) {
       ask("check");
-      place = server_.large_bodies.take(visitor_.peer);
-      if (!place)
-        throw Unreachable(
-            Error(Exit::conflict, "the server", "is reading too many large requests", "try again"), 429);
+      large_body_ = server_.large_bodies.take(visitor_.peer);
+      if (!large_body_)
+        throw Unreachable(Error(Exit::conflict, "the server", "has too many large requests", "try again"),
+                          429);
     }
     if (end != std::string::npos) unread_ = piece.substr(end + 1);
     has_unread_ = !unread_.empty();
@@ -145,7 +144,8 @@ void Call::begin(Response response) {
   response.headers.insert(response.headers.end(), headers_.begin(), headers_.end());
   const bool has_body = status_allows_body(status_) && head_.method != "HEAD";
   const bool is_chunked = has_body && !response.content_length && !head_.is_version_1_0;
-  keeps_alive_ = head_.keeps_alive && !head_.is_version_1_0 && status_ != 101 && http_.has_read_body();
+  keeps_alive_ =
+      head_.keeps_alive && !head_.is_version_1_0 && status_ != 101 && status_ != 401 && http_.has_read_body();
   http_.write_head(response, is_chunked ? Framing::chunked : Framing::as_is, keeps_alive_ ? "" : "close");
 }
 

@@ -74,6 +74,7 @@ class Call {
   std::vector<std::string> operands_;
   std::multimap<std::string, std::string> query_;
   bool awaits_invitation_;
+  std::shared_ptr<void> large_body_;  // its place in the quota
   std::string unread_;
   bool has_unread_ = false;
 

@@ -60,7 +60,8 @@ std::vector<Json> entries_of(const Client& client, const std::string& path, std:
     std::size_t size = 0;
     for (Message message = connection.receive(); entries.empty() || message.type() != Type::done;
          message = connection.receive()) {
-      if ((size += message.encoded().size() + kKiB / 2) > kLongestListing)
+      size += message.encoded().size() + kKiB / 2;
+      if (size > kLongestListing)
         throw Error(Exit::conflict, path, "has too many entries to list", "ask for less depth, or run find");
       entries.push_back(entry_in(message.expect(Type::entry)));
     }

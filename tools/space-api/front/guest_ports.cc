@@ -19,8 +19,8 @@ Credentials credentials_of(const Call& call, const PortRequest& request) {
 void trade_token_for_cookie(Call& call, const PortRequest& request) {
   call.server().root.ask("pass", Json::object({{"sandbox", request.sandbox}}), {request.token});
   const bool is_secure = call.visitor().is_encrypted;
-  call.add_header("Set-Cookie", cat(kTokenName, '=', request.token, "; Path=/; HttpOnly; SameSite=Lax",
-                                    is_secure ? "; Secure" : ""));
+  call.add_header("Set-Cookie", cat(cookie_name(is_secure), '=', request.token,
+                                    "; Path=/; HttpOnly; SameSite=Lax", is_secure ? "; Secure" : ""));
   call.add_header("Location", cat("//", request.forwarded.authority, request.forwarded.target));
   call.reply(303, "text/plain", {});
 }
@@ -78,6 +78,9 @@ Response read_response(HttpStream& guest, const PortRequest& request) {
       if (response.status == 101 && !sent.is_websocket)
         throw Error(Exit::failed, {}, "it switched protocols unasked");
       strip_hop_headers(response.headers);
+      std::erase_if(response.headers, [](const Header& header) {
+        return same_text(header.name, "set-cookie") && header.value.find(kTokenName) != std::string::npos;
+      });
       if (!response.is_interim()) return response;
     }
   } catch (const Error& error) {

@@ -25,17 +25,29 @@ Json upgrade_request(const Call& call) {
   return call.query("timeline") ? request.set("timeline", call.number("timeline", 0, 0, INT64_MAX)) : request;
 }
 
-void upgrade_to(Call& call, SpliceEnd inner) {
+void upgrade_to(Call& call, SpliceEnd inner, const std::function<void(PollSet&)>& each_turn = {}) {
   call.begin({.status = 101, .headers = {{"Upgrade", "space"}}});
   auto [socket, received] = call.release();
-  splice({socket.get(), std::move(received)}, std::move(inner));
+  splice({socket.get(), std::move(received)}, std::move(inner), each_turn);
 }
 
+// The client may never ask for a watch, so one of ours ends its connection when its token is revoked.
 void relay_agent(Call& call) {
-  Passage::Dialled dialled =
-      FrontPassage(call.server(), call.credentials()).dial(upgrade_request(call), RootSide::kPatience);
+  FrontPassage passage(call.server(), call.credentials());
+  Json request = upgrade_request(call);
+  Passage::Dialled dialled = passage.dial(request, RootSide::kPatience);
   if (!dialled.agent) dialled.agent = make_socket_pair().first;  // which has ended
-  upgrade_to(call, {dialled.agent.get(), dialled.answer.dump() + '\n'});
+  request.set("sandbox", dialled.answer["id"]).set("timeline", dialled.answer["timeline"]);
+  const Deadline unwatched = 1s;
+  std::optional<JsonLines> watch;
+  upgrade_to(call, {dialled.agent.get(), dialled.answer.dump() + '\n'}, [&](PollSet& set) {
+    if (!unwatched.passed()) return set.wake_by(unwatched);
+    if (!watch) watch = passage.watch(request, {});
+    set.add(watch->fd(), POLLIN, [&] {
+      if (!watch->fill()) throw HttpCut("its watch has ended");
+      while (watch->next()) continue;
+    });
+  });
 }
 
 void relay_standing(Call& call) {

@@ -42,9 +42,9 @@ std::optional<PortRequest> addressed_by_headers(const Headers& headers) {
   return PortRequest{sandbox, port_in(port, "Space-Port")};
 }
 
-// Takes each NAME=VALUE with our name out of the list, and returns the last value.
-std::string take_token(std::string& list, char separator) {
-  const std::string start = cat(kTokenName, '=');
+// Takes each NAME=VALUE with that name out of the list, and returns the last value.
+std::string take_token(std::string& list, char separator, std::string_view name) {
+  const std::string start = cat(name, '=');
   std::string token;
   std::vector<std::string> others;
   for (const std::string_view item : split(list, separator)) {
@@ -60,16 +60,17 @@ std::string take_from_url(std::string& target) {
   if (mark == std::string::npos) return {};
   std::string query = target.substr(mark + 1);
   const std::string before = query;
-  std::string token = take_token(query, '&');
+  std::string token = take_token(query, '&', kTokenName);
   if (query != before) target = cat(target.substr(0, mark), query.empty() ? "" : "?", query);
   return token;
 }
 
-std::string take_from_cookies(Headers& headers) {
+std::string take_from_cookies(Headers& headers, bool has_tls) {
   std::string token;
   for (Header& header : headers) {
     if (!same_text(header.name, "cookie")) continue;
-    if (std::string found = take_token(header.value, ';'); !found.empty()) token = std::move(found);
+    if (std::string found = take_token(header.value, ';', cookie_name(has_tls)); !found.empty())
+      token = std::move(found);
   }
   std::erase_if(
       headers, [](const Header& header) { return same_text(header.name, "cookie") && header.value.empty(); });
@@ -99,7 +100,7 @@ bool is_from_elsewhere(const Http1Head& head, const std::string& authority) {
 
 }  // namespace
 
-std::optional<PortRequest> port_request(const Http1Head& head, std::string_view domain) {
+std::optional<PortRequest> port_request(const Http1Head& head, std::string_view domain, bool has_tls) {
   const std::string authority = value_of(head.headers, "host");
   std::optional<PortRequest> request = addressed_by_host(authority, domain);
   if (!request) request = addressed_by_headers(head.headers);
@@ -112,7 +113,7 @@ std::optional<PortRequest> port_request(const Http1Head& head, std::string_view 
   forwarded.has_body = head.content_length > 0U || find_header(head.headers, "transfer-encoding") != nullptr;
   forwarded.is_websocket = has_header_item(head.headers, "upgrade", "websocket") && !forwarded.has_body;
   const std::string in_url = take_from_url(forwarded.target);
-  const std::string in_cookie = take_from_cookies(forwarded.headers);
+  const std::string in_cookie = take_from_cookies(forwarded.headers, has_tls);
   request->token = take_from_headers(forwarded.headers);
   request->token_in_url = request->token.empty() && !in_url.empty();
   if (request->token_in_url) request->token = in_url;

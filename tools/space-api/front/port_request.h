@@ -7,7 +7,10 @@
 
 namespace space::api {
 
-constexpr std::string_view kTokenName = "space_token";  // of the cookie, and of the query's parameter
+constexpr std::string_view kTokenName = "space_token";  // in a query
+
+// A browser lets no other guest's page set a cookie with this prefix, but takes one only over TLS.
+inline std::string cookie_name(bool has_tls) { return (has_tls ? "__Host-" : "") + std::string(kTokenName); }
 
 struct PortRequest {
   std::string sandbox;
@@ -20,6 +23,6 @@ struct PortRequest {
 };
 
 // Nothing for a request to the API. Throws Exit::usage.
-std::optional<PortRequest> port_request(const Http1Head& head, std::string_view domain);
+std::optional<PortRequest> port_request(const Http1Head& head, std::string_view domain, bool has_tls);
 
 }  // namespace space::api

@@ -19,6 +19,7 @@ struct Server {
 
   Watches watches = {};
   Quota connections{1280, 4096};
+  Quota local_connections{1280, 4096};  // so that strangers cannot keep the host's users out
   Quota large_bodies{8, 64};
   RateLimit requests{500, 2000};
   std::array<std::atomic<std::uint64_t>, 6> answers = {};  // by the first digit of their status

@@ -10,7 +10,8 @@ namespace {
 std::string own_metrics(const Server& server) {
   std::string text =
       cat("# HELP space_api_connections Connections that the server has open.\n",
-          "# TYPE space_api_connections gauge\n", "space_api_connections ", server.connections.taken(), '\n',
+          "# TYPE space_api_connections gauge\n", "space_api_connections ",
+          server.connections.taken() + server.local_connections.taken(), '\n',
           "# HELP space_api_answers_total Answers since the server started, by the class of their status.\n",
           "# TYPE space_api_answers_total counter\n");
   for (std::size_t digit = 1; digit < server.answers.size(); ++digit)

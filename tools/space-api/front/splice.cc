@@ -5,8 +5,6 @@
 #include <array>
 #include <memory>
 
-#include "os/poll_set.h"
-
 namespace space::api {
 namespace {
 
@@ -47,14 +45,23 @@ class Flow {
 
 }  // namespace
 
-void splice(SpliceEnd one, SpliceEnd other) {
-  const int first = one.socket;
-  Flow there(std::move(one), other.socket);
-  Flow back(std::move(other), first);
-  while (!there.has_ended() && !back.has_ended()) {
+void splice(SpliceEnd client, SpliceEnd inner, const std::function<void(PollSet&)>& each_turn) {
+  const int outer = client.socket;
+  Flow inward(std::move(client), inner.socket);
+  Flow outward(std::move(inner), outer);
+  while (!inward.has_ended() && !outward.has_ended()) {
     PollSet set;
-    there.watch(set);
-    back.watch(set);
+    inward.watch(set);
+    outward.watch(set);
+    if (each_turn) each_turn(set);
+    set.run();
+  }
+  // After a close, a byte from the client would bring a reset, and destroy what it has yet to read.
+  shutdown(outer, SHUT_WR);
+  for (const Deadline deadline = 60s; !inward.has_ended() && !deadline.passed();) {
+    PollSet set;
+    set.wake_by(deadline);
+    inward.watch(set);
     set.run();
   }
 }

@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "os/poll_set.h"
+
 namespace space::api {
 
 struct SpliceEnd {
@@ -9,7 +11,8 @@ struct SpliceEnd {
   std::string received = {};  // from it already
 };
 
-// Carries bytes both ways between two sockets, until either has ended and its last bytes have been passed on.
-void splice(SpliceEnd one, SpliceEnd other);
+// Carries bytes both ways until the client has gone, or the other end has ended and the client has had time
+// to take its last bytes. `each_turn` may add to each wait, and may throw to end it.
+void splice(SpliceEnd client, SpliceEnd inner, const std::function<void(PollSet&)>& each_turn = {});
 
 }  // namespace space::api

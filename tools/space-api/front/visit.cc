@@ -26,7 +26,7 @@ bool answer(Server& server, const Visitor& visitor, HttpStream& http) {
   try {
     call.emplace(server, visitor, http, http.read_head(Http1Parser::Expect::request, kTimeForHead));
     if (!server.requests.allows(visitor.peer)) throw too_many("requests");
-    const std::optional<PortRequest> port = port_request(call->head(), server.domain);
+    const std::optional<PortRequest> port = port_request(call->head(), server.domain, visitor.is_encrypted);
     port ? serve_port(*call, *port) : dispatch(*call);
     call->finish();
   } catch (const HttpCut& cut) {
@@ -46,7 +46,8 @@ bool answer(Server& server, const Visitor& visitor, HttpStream& http) {
 }  // namespace
 
 std::shared_ptr<void> admit(Server& server, const Visitor& visitor) {
-  std::shared_ptr<void> place = server.connections.take(visitor.peer);
+  std::shared_ptr<void> place =
+      (visitor.is_local ? server.local_connections : server.connections).take(visitor.peer);
   if (place || visitor.is_encrypted) return place;
   const std::string body = failure_json(too_many("connections")).dump() + '\n';
   Buffer head;

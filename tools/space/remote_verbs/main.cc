@@ -99,15 +99,17 @@ int carry_out(const ServedVerb& verb, std::span<char*> words) {
   // As the script has it: descriptors are for programs, and someone at a terminal gets names.
   if (verb.words.front() == "space" && verb.name != "fork" && isatty(STDOUT_FILENO) != 0)
     arguments.set("quiet", true);
-  int earlier = 0;
-  if (arguments.has("names")) {
-    std::vector<std::string> names = arguments["names"].strings();
-    earlier = read_selection(names, arguments.has("quiet"));
-    if (names.empty()) return earlier;
-    arguments.set("names", names);
-  }
-  const int status = run_served(verb.name, arguments);
-  return earlier != 0 ? earlier : status;
+  const bool takes_one = !verb.has("names") && arguments["name"] == "-";
+  if (!takes_one && !arguments.has("names")) return run_served(verb.name, arguments);
+  std::vector<std::string> names = takes_one ? std::vector<std::string>{"-"} : arguments["names"].strings();
+  int status = read_selection(names, arguments.has("quiet"));
+  const auto run = [&](std::string_view key, Json value) {
+    const int code = run_served(verb.name, arguments.set(key, std::move(value)));
+    if (status == 0) status = code;
+  };
+  if (takes_one) std::ranges::for_each(names, [&](const std::string& name) { run("name", name); });
+  if (!takes_one && !names.empty()) run("names", names);
+  return status;
 }
 
 int remote_main(std::span<char*> words) {
