@@ -11,7 +11,7 @@ from support.api import USER, as_user, forget_tenant, install_for_all
 from support.space import wait_until
 
 pytestmark = pytest.mark.slow
-DOCKERFILE = "FROM base\nARG WORD\nCOPY . /src\nRUN echo ran $WORD && cat /src/* >/made\n"
+DOCKERFILE = "FROM base\nUSER root\nARG WORD\nCOPY . /src\nRUN echo ran $WORD && cat /src/* >/made\n"
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +49,7 @@ def test_with_the_api(server, tenant):
 
     for client in (api, other):
         *log, made = client("POST", "/v1/templates/app/build", **request("here"))
+        assert "digest" in made, log
         assert "ran here\n" in "".join(line["log"] for line in log), (
             "it has run, whoever else has built the same"
         )

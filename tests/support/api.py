@@ -61,6 +61,7 @@ class Server:
     def connect(self):
         if self.network:
             connection = self.network.connect(self.address, self.port)
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # as http.client does
             if self._tls:
                 connection = self._tls.wrap_socket(connection, server_hostname=self.address)
         else:
