@@ -1,8 +1,5 @@
 #include "aws/signing.h"
 
-#include <nettle/hmac.h>
-#include <nettle/version.h>
-
 #include "common/error.h"
 #include "common/json.h"
 #include "common/sha256.h"
@@ -58,25 +55,11 @@ StringMap canonical_headers(const std::vector<std::string>& headers) {
   return canonical;
 }
 
-std::string hmac(std::string_view key, std::string_view text) {
-  hmac_sha256_ctx state{};
-  hmac_sha256_set_key(&state, key.size(), reinterpret_cast<const std::uint8_t*>(key.data()));
-  hmac_sha256_update(&state, text.size(), reinterpret_cast<const std::uint8_t*>(text.data()));
-  std::string digest(SHA256_DIGEST_SIZE, '\0');
-  auto* const out = reinterpret_cast<std::uint8_t*>(digest.data());
-#if NETTLE_VERSION_MAJOR >= 4
-  hmac_sha256_digest(&state, out);
-#else
-  hmac_sha256_digest(&state, digest.size(), out);
-#endif
-  return digest;
-}
-
 std::string signature(const Secret& secret, std::string_view scope, std::string_view text) {
   Secret key("AWS4");
   key.append(secret.reveal());
-  for (const std::string_view part : split(scope, '/')) key = Secret(hmac(key.reveal(), part));
-  return to_hex(hmac(key.reveal(), text));
+  for (const std::string_view part : split(scope, '/')) key = Secret(hmac_sha256(key.reveal(), part));
+  return to_hex(hmac_sha256(key.reveal(), text));
 }
 
 }  // namespace

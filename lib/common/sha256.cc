@@ -45,7 +45,7 @@ std::string hmac_sha256(std::string_view key, std::string_view bytes) {
 #else
   hmac_sha256_digest(&state, digest.size(), out);
 #endif
-  return to_hex(digest);
+  return digest;
 }
 
 bool same_digest(std::string_view a, std::string_view b) {

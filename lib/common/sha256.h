@@ -24,6 +24,7 @@ class Sha256 {
 };
 
 std::string sha256(std::string_view bytes);
+// As bytes, not as hexadecimal digits.
 std::string hmac_sha256(std::string_view key, std::string_view bytes);
 // In a time that does not tell where they differ.
 bool same_digest(std::string_view a, std::string_view b);

@@ -48,7 +48,7 @@ std::string signature(const Root& root, std::string_view claims) {
     const Json key = Json::object({{"v", kTokenVersion}, {"key", to_hex(random_bytes(32))}});
     if (!exists(path)) replace_file(path, key.dump() + '\n');
   }
-  return hmac_sha256(read_versioned(path).value()["key"].string(), claims);
+  return to_hex(hmac_sha256(read_versioned(path).value()["key"].string(), claims));
 }
 
 std::optional<Caller> of_attachment(const Root& root, std::string_view token) {

@@ -45,6 +45,7 @@ def exchange(server, request):
         (400, "DELETE", f"{SANDBOXES}/--help", None, "begins with '-'"),
         (400, "DELETE", f"{SANDBOXES}/%24(reboot)", None, "not a valid sandbox name"),
         (404, "GET", f"{SANDBOXES}/nobody", None, "no such sandbox"),
+        (400, "PUT", f"{SANDBOXES}/dev/policy", b"\r\n", "is empty"),
         (404, "GET", "/v2", None, "no such route"),
         (405, "PATCH", SANDBOXES, None, "POST or GET"),
         (404, "POST", "/v1/verbs/gc", {}, "no such verb"),

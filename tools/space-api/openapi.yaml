@@ -218,6 +218,7 @@ paths:
       operationId: setPolicy
       summary: Replace its policy, at once
       requestBody:
+        required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Policy"}}}
       responses:
         "200": {$ref: "#/components/responses/Policy"}

@@ -13,8 +13,10 @@ constexpr auto kTimeForJson = 30s;
 
 Error too_large() { return {Exit::usage, "the body", cat("is larger than ", format_size(kLargestJson))}; }
 
+bool is_blank(std::string_view text) { return trim(without_bom(text)).empty(); }
+
 Json parse_object(const std::string& text) {
-  Json json = trim(without_bom(text)).empty() ? Json::object() : Json::parse(text, "the body");
+  Json json = is_blank(text) ? Json::object() : Json::parse(text, "the body");
   if (!json.is_object()) json.reject("expected an object");
   return json;
 }
@@ -127,6 +129,12 @@ std::string Call::read_json_text(bool only_first_line) {
 }
 
 Json Call::json() { return parse_object(read_json_text(false)); }
+
+Json Call::whole_json() {
+  const std::string text = read_json_text(false);
+  if (is_blank(text)) throw Error(Exit::usage, "the body", "is empty", "send {} if you mean that");
+  return parse_object(text);
+}
 
 Json Call::json(const std::vector<std::string>& keys) {
   Json body = json();

@@ -38,6 +38,8 @@ class Call {
   // The body, as an object with no other keys than these. An empty one is {}.
   Json json(const std::vector<std::string>& keys);
   Json json();
+  // For a body that replaces something, where an empty one is more likely a mishap.
+  Json whole_json();
   // Only its first line, if its type is application/octet-stream. read_piece() then gives the rest.
   Json leading_json();
   // Lasts until the next call. Empty at the end.

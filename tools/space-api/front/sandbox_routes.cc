@@ -133,7 +133,7 @@ Routes sandbox_routes() {
        [](Call& call) { reply_with_sandbox(call, "rollback", with_name(call, call.json({"tag"}))); }},
       {"GET", one + "/policy", show_policy},
       {"PUT", one + "/policy",
-       [](Call& call) { change_policy(call, "policy-set", Json::object({{"input", call.json()}})); }},
+       [](Call& call) { change_policy(call, "policy-set", Json::object({{"input", call.whole_json()}})); }},
       {"POST", one + "/policy/allow",
        [](Call& call) { change_policy(call, "policy-allow", call.json({"allow", "private"})); }},
       {"GET",
