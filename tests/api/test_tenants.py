@@ -48,7 +48,7 @@ def test_nothing_of_another_tenant_is_seen(server, api, guest, tenant):
 
 def test_neither_kind_of_token_works_for_the_other_and_both_end_with_a_revocation(server, api, guest, tenant):
     assert "management token does not" in Api(server, api.token, guest.base).refusal(403, "GET", "/commands")
-    for method, path in [("GET", ""), ("DELETE", ""), ("POST", "/token"), ("PUT", "/policy")]:
+    for method, path in [("GET", ""), ("DELETE", ""), ("POST", "/token"), ("GET", "/policy")]:
         assert "only one sandbox's" in guest.refusal(403, method, path)
     stored = "".join(path.read_text() for path in (server.space.root / "tokens").iterdir())
     assert api.name in stored and api.token.removeprefix("e2b_") not in stored

@@ -12,6 +12,7 @@ TABLE = REPO / "tools/space-host/known_settings.cc"
 NAME = r"(?:SPACE|AWS|SSL|REGISTRY|HTTPS?|NO)_[A-Z0-9_]*[A-Z0-9]"
 # Read from the environment alone.
 VARIABLES = {"SPACE_ROOT", "SPACE_TRACE", "SPACE_DRIVER", "SPACE_KEEP_FAILED", "SPACE_CONFIG_CHECKED"}
+VARIABLES |= {"SPACE_URL", "SPACE_TOKEN", "SPACE_TENANT", "SPACE_SERVED"}
 
 
 def known():
