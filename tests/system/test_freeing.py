@@ -51,7 +51,9 @@ def test_a_deleted_file_leaves_the_vm_the_volume_and_the_snapshot(space):
     space("suspend", fresh)
     before = volume_use(space)
 
-    space.sh(name, f"{fill('/big', 400)}; sync")
+    # In small extents. One may end with a block of ext4's own, which then keeps all of it on the volume.
+    in_pieces = "dd of=/big bs=4M iflag=fullblock oflag=dsync"
+    space.sh(name, f"{fill('/dev/stdout', 400)} | {in_pieces}; sync")
     held = usage(space, name)
     assert held["own"] > 400 * MIB and held["memory"] > 400 * MIB
     space.sh(name, "rm /big")
