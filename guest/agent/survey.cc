@@ -8,14 +8,9 @@
 
 #include "agent_wire/tree_entry.h"
 #include "common/file.h"
-#include "common/text.h"
 
 namespace space::agent {
 namespace {
-
-std::string below(const std::string& directory, std::string_view name) {
-  return cat(directory, directory.ends_with('/') ? "" : "/", name);
-}
 
 // Returns whether it is a directory.
 bool send_entry(const std::string& path, const MessageSink& sink) {

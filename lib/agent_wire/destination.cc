@@ -17,10 +17,6 @@ constexpr const char* kGuestMark = "trusted.space.guest";
 constexpr int kMaxLinks = 40;
 constexpr time_t kYear = 365L * 24 * 3600;
 
-std::string below(const std::string& directory, std::string_view name) {
-  return cat(directory, directory == "/" ? "" : "/", name);
-}
-
 bool keeps_times_of_access(const std::string& directory) {
   struct statvfs status{};
   return statvfs(directory.c_str(), &status) == 0 && (status.f_flag & (ST_RELATIME | ST_NOATIME)) != 0;

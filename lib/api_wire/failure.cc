@@ -10,6 +10,10 @@ constexpr std::uint16_t kTooManyRequests = 429;
 
 }  // namespace
 
+Unreachable too_busy(std::string_view object, std::string_view cause) {
+  return Unreachable(Error(Exit::conflict, object, cause, "try again"), kTooManyRequests);
+}
+
 StatusError unauthorized(std::string_view cause, std::string_view remedy) {
   return {401, Error(Exit::denied, "the token", cause, remedy)};
 }

@@ -22,6 +22,8 @@ class Unreachable : public StatusError {
   explicit Unreachable(const Error& error, std::uint16_t status = 503) : StatusError(status, error) {}
 };
 
+// A 429.
+Unreachable too_busy(std::string_view object, std::string_view cause);
 // Each is a 401.
 StatusError unauthorized(std::string_view cause, std::string_view remedy);
 StatusError no_token();

@@ -106,14 +106,4 @@ HeaderList header_list(const std::vector<std::string>& headers) {
   return list;
 }
 
-std::string url_encode(std::string_view text) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
-  std::string encoded;
-  for (const unsigned char c : text) {
-    const bool unreserved = std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_' || c == '~';
-    encoded += unreserved ? cat(static_cast<char>(c)) : cat('%', kDigits[c >> 4U], kDigits[c & 15U]);
-  }
-  return encoded;
-}
-
 }  // namespace space::aws

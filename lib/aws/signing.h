@@ -32,7 +32,4 @@ std::vector<std::string> sign(const Request& request, const Scope& scope, const 
 using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 HeaderList header_list(const std::vector<std::string>& headers);
 
-// As a signature wants a query's values: all but unreserved characters become %XX.
-std::string url_encode(std::string_view text);
-
 }  // namespace space::aws

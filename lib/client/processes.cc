@@ -9,7 +9,6 @@ namespace {
 
 // Far more than an honest agent lists.
 constexpr std::size_t kLongestList = 32 * kMiB;
-constexpr std::uint64_t kLatestTime = 253'402'300'799;  // the end of the year 9999
 constexpr std::array kStates{"running", "blocked", "lingering", "ended"};
 
 ProcessEntry entry_in(const Message& message) {

@@ -16,8 +16,8 @@ class SandboxWatch {
   // Call after each turn. Returns whether connections made before may have been cut. Throws when the guest
   // that the client knew is gone for good: removed, stopped, dead or rolled back.
   virtual bool interrupted() = 0;
-  // Makes the next interrupted() look for itself, if it can.
-  virtual void doubt() {}
+  // Makes the next interrupted() look for itself.
+  virtual void doubt() = 0;
 
   virtual State state() const = 0;
   bool asleep() const { return state() != State::running; }

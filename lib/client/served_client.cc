@@ -31,7 +31,7 @@ class ServedClient::Watch : public SandboxWatch {
     const bool must_know = std::exchange(is_doubted_, false);
     if (must_know && !lines_) next_attempt_ = 0s;
     if (!lines_ && next_attempt_.passed()) {
-      attempt([&] { lines_ = client_.passage_->watch(client_.request_, client_.first_.answer); });
+      attempt([&] { lines_ = client_.passage_->watch(client_.request_); });
       next_attempt_ = kUnwatched;
       if (must_know && lines_) wait_for(lines_->fd(), POLLIN, kServersTime);
     }

@@ -19,8 +19,7 @@ class Passage {
 
   virtual ~Passage() = default;
   virtual Dialled dial(const Json& request, Deadline deadline) = 0;
-  // `first` is the answer to the client's first dial.
-  virtual JsonLines watch(const Json& request, const Json& first) = 0;
+  virtual JsonLines watch(const Json& request) = 0;
   virtual Json advice(const Json& request) = 0;
 };
 

@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "common/error.h"
+#include "common/text.h"
 
 namespace space {
 namespace {
@@ -121,6 +122,10 @@ void remove_tree(const std::string& path) {
   std::error_code error;
   std::filesystem::remove_all(path, error);
   if (error && error.value() != ENOENT) throw Error::from_errno("remove", path, error.value());
+}
+
+std::string below(std::string_view directory, std::string_view name) {
+  return cat(directory, directory.ends_with('/') ? "" : "/", name);
 }
 
 std::string parent_of(std::string_view path) {

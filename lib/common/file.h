@@ -29,7 +29,7 @@ void replace_file(const std::string& path, std::string_view bytes,
 // One write to an existing file, for /proc and /sys.
 void write_kernel_file(const std::string& path, std::string_view text);
 // A file in memory that holds these bytes, to be read from its start.
-Fd memory_file(std::string_view bytes);
+Fd memory_file(std::string_view bytes = {});
 // Creates the file if need be, and sets its time to now.
 void touch(const std::string& path);
 void sync_path(const std::string& path);
@@ -45,6 +45,7 @@ std::vector<std::string> list_directory(const std::string& path);
 void remove_file(const std::string& path);
 void remove_tree(const std::string& path);
 
+std::string below(std::string_view directory, std::string_view name);
 std::string parent_of(std::string_view path);
 std::string real_path(const std::string& path);
 bool is_mount_point(const std::string& path);

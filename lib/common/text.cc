@@ -92,6 +92,17 @@ std::string to_hex(std::string_view bytes) {
   return out;
 }
 
+std::string url_encode(std::string_view text, std::string_view plain) {
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  std::string encoded;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool stays = std::isalnum(byte) != 0 || plain.find(c) != std::string_view::npos;
+    encoded += stays ? std::string{c} : std::string{'%', kDigits[byte >> 4U], kDigits[byte & 15U]};
+  }
+  return encoded;
+}
+
 std::string printable(std::string_view bytes, Newlines newlines) {
   return escape(bytes, "\\x", [&](std::string_view character) {
     const auto lead = static_cast<unsigned char>(character[0]);

@@ -38,6 +38,9 @@ std::optional<std::uint64_t> parse_number(std::string_view text);
 
 std::string to_hex(std::string_view bytes);
 
+// All but letters, digits and `plain` become %XX.
+std::string url_encode(std::string_view text, std::string_view plain = "-._~");
+
 // For a terminal: control characters (C1 too) and bytes that are not UTF-8 become \xNN.
 enum class Newlines { escape, keep };
 std::string printable(std::string_view bytes, Newlines newlines = Newlines::escape);

@@ -25,6 +25,7 @@ std::string format_size(std::uint64_t bytes);                // "512M", "1.5G"
 std::string format_duration(std::chrono::seconds duration);  // in its largest unit: "45s", "3h"
 std::string format_time(std::int64_t unix_seconds);          // RFC 3339, UTC
 
+constexpr std::int64_t kLatestTime = 253'402'300'799;  // the end of the year 9999
 std::int64_t unix_time();
 
 }  // namespace space

@@ -1,6 +1,5 @@
 #include "driver/setup.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/error.h"
@@ -17,7 +16,7 @@ void delegate(const Root& root, const std::string& tool, const std::vector<std::
   request.argv.insert(request.argv.end(), arguments.begin(), arguments.end());
   // Progress is shown only on a terminal, so there the tool must speak for itself.
   const bool direct = isatty(STDERR_FILENO) != 0;
-  const Fd log(check(memfd_create("stderr", MFD_CLOEXEC), "make a memory file"));
+  const Fd log = memory_file();
   request.fds[STDERR_FILENO] = direct ? STDERR_FILENO : log.get();
 
   const int status = run(request);

@@ -1,6 +1,5 @@
 #include "gateway_state/local_settings.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -84,7 +83,7 @@ Fd LocalSettings::open_trust_store() const {
   }
   if (!trust_file.empty() && trust_directories.empty()) return open_file(trust_file, O_RDONLY);
   // On a host that trusts nothing this stays empty, and no origin is verified.
-  Fd bundle(check(memfd_create("trust", MFD_CLOEXEC), "make a memory file"));
+  Fd bundle = memory_file();
   if (!trust_file.empty()) write_all(bundle.get(), read_file(trust_file) + '\n');
   for (const std::string_view directory : split(trust_directories, ':')) {
     if (!directory.empty()) append_directory(bundle, std::string(directory));

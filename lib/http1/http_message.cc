@@ -48,6 +48,11 @@ const std::string* find_header(const Headers& headers, std::string_view name) {
   return nullptr;
 }
 
+std::string header_value(const Headers& headers, std::string_view name) {
+  const std::string* const value = find_header(headers, name);
+  return value != nullptr ? *value : "";
+}
+
 void remove_header(Headers& headers, std::string_view name) {
   std::erase_if(headers, [&](const Header& header) { return same_text(header.name, name); });
 }

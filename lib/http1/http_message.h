@@ -62,6 +62,7 @@ bool is_token(std::string_view text);
 
 // Null if absent; the first if there are several.
 const std::string* find_header(const Headers& headers, std::string_view name);
+std::string header_value(const Headers& headers, std::string_view name);  // empty if absent
 void remove_header(Headers& headers, std::string_view name);
 // The comma-separated items of all headers of this name.
 std::vector<std::string> header_items(const Headers& headers, std::string_view name);

@@ -27,15 +27,6 @@ std::string decoded(std::string_view text, Plus plus) {
   return bytes;
 }
 
-std::string encoded(std::string_view bytes) {
-  std::string text;
-  for (const char& byte : bytes) {
-    const bool is_plain = std::isalnum(static_cast<unsigned char>(byte)) != 0 || byte == '-' || byte == '.';
-    text += is_plain ? std::string(1, byte) : '%' + to_hex({&byte, 1});
-  }
-  return text;
-}
-
 }  // namespace
 
 Target Target::parse(std::string_view text) {
@@ -55,9 +46,9 @@ Target Target::parse(std::string_view text) {
 
 std::string Target::text() const {
   std::string text;
-  for (const std::string& segment : segments) text += '/' + encoded(segment);
+  for (const std::string& segment : segments) text += '/' + url_encode(segment);
   for (char mark = '?'; const auto& [key, value] : query)
-    text += cat(std::exchange(mark, '&'), encoded(key), '=', encoded(value));
+    text += cat(std::exchange(mark, '&'), url_encode(key), '=', url_encode(value));
   return text;
 }
 

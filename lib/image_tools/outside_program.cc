@@ -1,7 +1,6 @@
 #include "image_tools/outside_program.h"
 
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/mount.h>
 #include <unistd.h>
 
@@ -63,7 +62,7 @@ Staging stage_work(const Volume& volume) {
 }
 
 ProgramResult run_outside_program(const Root& root, const OutsideProgram& program) {
-  const Fd output(check(memfd_create("stdout", MFD_CLOEXEC), "make a memory file"));
+  const Fd output = memory_file();
   Pipe messages = make_pipe();
   const ProcessId child =
       spawn({.argv = program.argv,

@@ -2,7 +2,6 @@
 
 #include <grp.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -170,7 +169,7 @@ int wait_for_child(pid_t pid) {
 }
 
 std::string output_of(Spawn request) {
-  const Fd errors(check(memfd_create("stderr", MFD_CLOEXEC), "make a memory file"));
+  const Fd errors = memory_file();
   Pipe output = make_pipe();
   request.fds[STDOUT_FILENO] = output.write.get();
   request.fds.emplace(STDERR_FILENO, errors.get());

@@ -14,7 +14,6 @@ namespace {
 constexpr std::string_view kLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 constexpr std::string_view kDigits = "0123456789";
 constexpr std::size_t kMaxSecretNameBytes = 64;
-constexpr std::int64_t kEndOfYear9999 = 253'402'300'799;
 
 [[noreturn]] void refuse(std::string_view text, std::string_view cause, std::string_view remedy = {}) {
   throw Error(Exit::usage, {}, cat('"', text, "\" ", cause), remedy);
@@ -101,7 +100,7 @@ std::optional<std::int64_t> parse_timestamp(std::string text) {
   const std::time_t seconds = timegm(&fields);
   if (fields.tm_mday != day) return std::nullopt;  // 30 February
   // A policy is stored in UTC, where the zone must not carry the year out of its four digits.
-  return std::clamp<std::int64_t>(seconds - offset_seconds, 0, kEndOfYear9999);
+  return std::clamp<std::int64_t>(seconds - offset_seconds, 0, kLatestTime);
 }
 
 }  // namespace

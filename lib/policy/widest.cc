@@ -7,10 +7,6 @@
 namespace space {
 namespace {
 
-bool covers_names(std::string_view wide, std::string_view narrow) {
-  return wide == narrow || (wide.starts_with("*.") && narrow.ends_with(wide.substr(1)));
-}
-
 bool covers(const PolicyEntry& wide, const PolicyEntry& narrow) {
   if (wide.network.has_value() != narrow.network.has_value()) return false;
   if (wide.network) {
@@ -19,7 +15,7 @@ bool covers(const PolicyEntry& wide, const PolicyEntry& narrow) {
   }
   // Without a port, a name has those of the web. A tunnel is wider than a rule whose requests are checked.
   const bool has_port = wide.port == narrow.port || (!wide.port && (narrow.port == 80 || narrow.port == 443));
-  return covers_names(wide.pattern, narrow.pattern) && has_port &&
+  return host_matches(wide.pattern, narrow.pattern) && has_port &&
          (!narrow.transport || wide.transport == narrow.transport);
 }
 

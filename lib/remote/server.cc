@@ -160,9 +160,7 @@ Passage::Dialled RemoteServer::dial(const Json& request, Deadline deadline) {
   return {std::move(answer), lines.release()};
 }
 
-JsonLines RemoteServer::watch(const Json& request, const Json& /*first*/) {
-  return upgrade(request, "standing", kWatchPatience);
-}
+JsonLines RemoteServer::watch(const Json& request) { return upgrade(request, "standing", kWatchPatience); }
 
 Json RemoteServer::advice(const Json& request) {
   return talk_to(address_, kPatience, [&](HttpStream& http) {

@@ -25,7 +25,7 @@ class RemoteServer : public Passage {
   int run(const std::string& verb, const Json& arguments, const Streams& streams) const;
 
   Dialled dial(const Json& request, Deadline deadline) override;
-  JsonLines watch(const Json& request, const Json& first) override;
+  JsonLines watch(const Json& request) override;
   Json advice(const Json& request) override;
 
  private:

@@ -75,7 +75,7 @@ LocalWatch watch_for(const Access& access, const Json& request) {
 
 // The caller cannot see the server's stderr, so it is told why.
 Exit wake_or_explain(const Root& view, const std::string& id) {
-  const Fd said = memory_file({});
+  const Fd said = memory_file();
   check(dup2(said.get(), STDERR_FILENO), "keep a wake's errors");
   const Exit code = driver::wake_once(view, id);
   ErrorMarks marks;

@@ -91,7 +91,7 @@ class Master {
     const pid_t child = conversations_ < kMostConversations ? fork() : -1;
     if (child > 0) return void(++conversations_);
     if (child < 0) {
-      const Unreachable busy(Error(Exit::conflict, "the server", "has too much to do", "try again"), 429);
+      const Unreachable busy = too_busy("the server", "has too much to do");
       return void(send_with(sockets[0].get(), failure_json(busy).dump() + '\n', {}));
     }
     channel_.reset();

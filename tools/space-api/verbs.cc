@@ -32,9 +32,7 @@ TransientLock take_turn(const Root& view) {
     if (auto turn = TransientLock::try_take(view.lock_path("turn", cat(number, '.', view.tenant()))))
       return turn;
   }
-  throw Unreachable(
-      Error(Exit::conflict, view.tenant(), cat("has ", kMostAtOnce, " requests under way"), "try again"),
-      429);
+  throw too_busy(view.tenant(), cat("has ", kMostAtOnce, " requests under way"));
 }
 
 // The tools check it again, but would blame "stdin".

@@ -1,6 +1,5 @@
 #include "space-host/trial.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/file.h"
@@ -71,8 +70,6 @@ class Verb {
   }
 
  private:
-  static Fd memory_file() { return Fd(check(memfd_create("verb", MFD_CLOEXEC), "make a memory file")); }
-
   std::string name_;
   Fd output_ = memory_file();
   Fd errors_ = memory_file();

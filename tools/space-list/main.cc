@@ -153,7 +153,7 @@ class Listing {
     if (record.exit_code) notes.push_back(cat("exit ", *record.exit_code));
     if (record.expires_at) notes.push_back("expires in " + until(*record.expires_at - unix_time()));
     for (const auto& [key, value] : record.labels) notes.push_back(cat(key, '=', value));
-    return {record.name.empty() ? record.id : name_in(root_, record),
+    return {record.title(),
             std::string(name_of(record.state)),
             record.template_name.substr(0, 32),
             until(unix_time() - record.created_at),

@@ -41,11 +41,6 @@ Call::Call(Server& server, const Visitor& visitor, HttpStream& http, Http1Head h
       head_(std::move(head)),
       awaits_invitation_(has_header_item(head_.headers, "expect", "100-continue")) {}
 
-std::string Call::header(std::string_view name) const {
-  const std::string* const value = find_header(head_.headers, name);
-  return value != nullptr ? *value : "";
-}
-
 Credentials Call::credentials() const {
   const std::string authorization = header("authorization");
   if (authorization.empty()) return visitor_.is_local ? Credentials{.socket = http_.fd()} : throw no_token();
@@ -118,9 +113,7 @@ std::string Call::read_json_text(bool only_first_line) {
     if (text.size() > kSmallBody && !large_body_) {
       ask("check");
       large_body_ = server_.large_bodies.take(visitor_.peer);
-      if (!large_body_)
-        throw Unreachable(Error(Exit::conflict, "the server", "has too many large requests", "try again"),
-                          429);
+      if (!large_body_) throw too_busy("the server", "has too many large requests");
     }
     if (end != std::string::npos) unread_ = piece.substr(end + 1);
     has_unread_ = !unread_.empty();

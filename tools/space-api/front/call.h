@@ -19,7 +19,7 @@ class Call {
   const Visitor& visitor() const { return visitor_; }
   HttpStream& http() const { return http_; }
   const Http1Head& head() const { return head_; }
-  std::string header(std::string_view name) const;  // empty if there is none
+  std::string header(std::string_view name) const { return header_value(head_.headers, name); }
 
   Credentials credentials() const;
   Json ask(std::string_view operation, Json request = Json::object()) const;

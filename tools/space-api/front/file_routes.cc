@@ -15,7 +15,6 @@ namespace space::api {
 namespace {
 
 constexpr std::size_t kLongestListing = 16 * kMiB;
-constexpr std::uint64_t kLatestTime = 253'402'300'799;  // the end of the year 9999
 
 using FileWork = std::function<void(const Client& client, const std::string& path)>;
 

@@ -16,7 +16,7 @@ Passage::Dialled FrontPassage::dial(const Json& request, Deadline deadline) {
   return dialled;
 }
 
-JsonLines FrontPassage::watch(const Json& request, const Json& /*first*/) {
+JsonLines FrontPassage::watch(const Json& request) {
   return server_.watches.subscribe(server_.root, request, credentials_.token);
 }
 

@@ -13,7 +13,7 @@ class FrontPassage : public Passage {
       : server_(server), credentials_(std::move(credentials)) {}
 
   Dialled dial(const Json& request, Deadline deadline) override;
-  JsonLines watch(const Json& request, const Json& first) override;
+  JsonLines watch(const Json& request) override;
   Json advice(const Json& request) override { return server_.root.ask("advice", request, credentials_); }
 
  private:

@@ -42,7 +42,7 @@ void relay_agent(Call& call) {
   std::optional<JsonLines> watch;
   upgrade_to(call, {dialled.agent.get(), dialled.answer.dump() + '\n'}, [&](PollSet& set) {
     if (!unwatched.passed()) return set.wake_by(unwatched);
-    if (!watch) watch = passage.watch(request, {});
+    if (!watch) watch = passage.watch(request);
     set.add(watch->fd(), POLLIN, [&] {
       if (!watch->fill()) throw HttpCut("its watch has ended");
       while (watch->next()) continue;

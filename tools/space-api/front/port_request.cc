@@ -11,11 +11,6 @@
 namespace space::api {
 namespace {
 
-std::string value_of(const Headers& headers, std::string_view name) {
-  const std::string* const value = find_header(headers, name);
-  return value != nullptr ? *value : "";
-}
-
 std::uint16_t port_in(std::string_view text, std::string_view what) {
   return static_cast<std::uint16_t>(parse_count(text, what, 1, UINT16_MAX));
 }
@@ -34,8 +29,8 @@ std::optional<PortRequest> addressed_by_host(std::string_view authority, std::st
 }
 
 std::optional<PortRequest> addressed_by_headers(const Headers& headers) {
-  const std::string sandbox = value_of(headers, "space-sandbox");
-  const std::string port = value_of(headers, "space-port");
+  const std::string sandbox = header_value(headers, "space-sandbox");
+  const std::string port = header_value(headers, "space-port");
   if (sandbox.empty() && port.empty()) return std::nullopt;
   if (sandbox.empty() || port.empty())
     throw Error(Exit::usage, "the request", "needs both Space-Sandbox and Space-Port");
@@ -79,7 +74,7 @@ std::string take_from_cookies(Headers& headers, bool has_tls) {
 
 // Any other Authorization is the guest's own business.
 std::string take_from_headers(Headers& headers) {
-  std::string token = value_of(headers, "space-token");
+  std::string token = header_value(headers, "space-token");
   std::erase_if(headers, [&](const Header& header) {
     const std::string bearer = same_text(header.name, "authorization") ? bearer_token(header.value) : "";
     const bool is_ours = bearer.starts_with(kAttachmentPrefix) || bearer.starts_with(kManagementPrefix);
@@ -92,16 +87,16 @@ std::string take_from_headers(Headers& headers) {
 
 // To a browser all guests are one site, so it sends the cookie along with another guest's requests too.
 bool is_from_elsewhere(const Http1Head& head, const std::string& authority) {
-  const std::string origin = lower_case(value_of(head.headers, "origin"));
-  const std::string site = value_of(head.headers, "sec-fetch-site");
+  const std::string origin = lower_case(header_value(head.headers, "origin"));
+  const std::string site = header_value(head.headers, "sec-fetch-site");
   if (!origin.empty()) return !origin.ends_with("://" + lower_case(authority));
-  return site.ends_with("-site") && value_of(head.headers, "sec-fetch-dest") != "document";
+  return site.ends_with("-site") && header_value(head.headers, "sec-fetch-dest") != "document";
 }
 
 }  // namespace
 
 std::optional<PortRequest> port_request(const Http1Head& head, std::string_view domain, bool has_tls) {
-  const std::string authority = value_of(head.headers, "host");
+  const std::string authority = header_value(head.headers, "host");
   std::optional<PortRequest> request = addressed_by_host(authority, domain);
   if (!request) request = addressed_by_headers(head.headers);
   if (!request) return std::nullopt;

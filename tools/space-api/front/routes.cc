@@ -28,8 +28,6 @@ void check_query(const Target& target, const Route& route) {
   }
 }
 
-}  // namespace
-
 const Routes& all_routes() {
   static const Routes routes = [] {
     Routes all;
@@ -40,6 +38,8 @@ const Routes& all_routes() {
   }();
   return routes;
 }
+
+}  // namespace
 
 void dispatch(Call& call) {
   const Target target = Target::parse(call.head().target);

@@ -21,7 +21,6 @@ Routes file_routes();
 // What the command line uses.
 Routes passage_routes();
 
-const Routes& all_routes();
 void dispatch(Call& call);
 
 }  // namespace space::api

@@ -13,10 +13,6 @@ namespace {
 constexpr auto kTimeForHead = 10s;
 constexpr auto kIdleTime = 60s;
 
-Unreachable too_many(std::string_view what) {
-  return Unreachable(Error(Exit::conflict, "the server", cat("too many ", what), "try again"), 429);
-}
-
 // Returns whether the connection may be used again.
 bool answer(Server& server, const Visitor& visitor, HttpStream& http) {
   std::optional<Call> call;
@@ -25,7 +21,7 @@ bool answer(Server& server, const Visitor& visitor, HttpStream& http) {
   };
   try {
     call.emplace(server, visitor, http, http.read_head(Http1Parser::Expect::request, kTimeForHead));
-    if (!server.requests.allows(visitor.peer)) throw too_many("requests");
+    if (!server.requests.allows(visitor.peer)) throw too_busy("the server", "too many requests");
     const std::optional<PortRequest> port = port_request(call->head(), server.domain, visitor.is_encrypted);
     port ? serve_port(*call, *port) : dispatch(*call);
     call->finish();
@@ -49,7 +45,7 @@ std::shared_ptr<void> admit(Server& server, const Visitor& visitor) {
   std::shared_ptr<void> place =
       (visitor.is_local ? server.local_connections : server.connections).take(visitor.peer);
   if (place || visitor.is_encrypted) return place;
-  const std::string body = failure_json(too_many("connections")).dump() + '\n';
+  const std::string body = failure_json(too_busy("the server", "too many connections")).dump() + '\n';
   Buffer head;
   write_response_head(
       head, {.status = 429, .headers = {{"Content-Type", "application/json"}}, .content_length = body.size()},

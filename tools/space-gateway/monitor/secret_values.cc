@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <pwd.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -40,12 +39,7 @@ std::vector<std::string> program_of(const SecretFile& file) {
 }
 
 // On stdin, because an environment shows in /proc.
-Fd input_of(const SecretFile& file) {
-  Fd input(check(memfd_create("settings", MFD_CLOEXEC), "make a memory file"));
-  write_all(input.get(), file.body.reveal());
-  check(lseek(input.get(), 0, SEEK_SET), "rewind a memory file");
-  return input;
-}
+Fd input_of(const SecretFile& file) { return memory_file(file.body.reveal()); }
 
 }  // namespace
 

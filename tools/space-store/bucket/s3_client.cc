@@ -12,7 +12,7 @@ constexpr std::chrono::seconds kRenewalMargin = 15min;
 std::string region_of(const Settings& settings) {
   std::string region = aws::find_region(settings).value_or("us-east-1");
   // It becomes part of a host name.
-  if (aws::url_encode(region) != region || region.find('.') != std::string::npos) {
+  if (url_encode(region) != region || region.find('.') != std::string::npos) {
     throw Error(Exit::usage, "AWS_REGION", cat('\'', region, "' is not a region"));
   }
   return region;
@@ -42,7 +42,7 @@ std::string bucket_url(const Settings& settings, const std::string& bucket, cons
 
 std::string encode_query(const StringMap& query) {
   std::vector<std::string> pairs;
-  for (const auto& [name, value] : query) pairs.push_back(cat(name, '=', aws::url_encode(value)));
+  for (const auto& [name, value] : query) pairs.push_back(cat(name, '=', url_encode(value)));
   return join(pairs, "&");
 }
 

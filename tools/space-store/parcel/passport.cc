@@ -9,7 +9,6 @@ namespace space {
 namespace {
 
 // The end of the year 9999, past which a time cannot be printed.
-constexpr std::uint64_t kLatestTime = 253'402'300'799;
 // A record has to fit in a descriptor.
 constexpr std::size_t kMaxLabelBytes = 128 * kKiB;
 

@@ -90,15 +90,7 @@ bool wants_credential(const gateway::CredentialOffer& offer, const Request& requ
 std::string wire_form(const CredentialRule& rule, std::string_view value) {
   if (!rule.key_is_in_target()) return std::string(value);
   // In a path, keys such as "123:abc" and "T1/B2/x" are written as they are.
-  const std::string_view plain = rule.key_is_in_path() ? "-._~/:@!$&'()*+,;=" : "-._~";
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
-  std::string form;
-  for (const char c : value) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool stays = std::isalnum(byte) != 0 || contains(plain, {&c, 1});
-    form += stays ? std::string{c} : std::string{'%', kDigits[byte >> 4U], kDigits[byte & 15U]};
-  }
-  return form;
+  return rule.key_is_in_path() ? url_encode(value, "-._~/:@!$&'()*+,;=") : url_encode(value);
 }
 
 bool apply_credential(const gateway::CredentialOffer& offer, std::string_view value, Request& request) {

@@ -71,11 +71,6 @@ nghttp2_mem wiped_allocator() {
 
 }  // namespace
 
-std::string FieldBlock::pseudo_value(std::string_view name) const {
-  const std::string* value = find_header(pseudo, name);
-  return value != nullptr ? *value : "";
-}
-
 std::optional<std::uint64_t> FieldBlock::content_length() const {
   const std::string* value = find_header(fields, "content-length");
   return value != nullptr ? parse_number(*value) : std::nullopt;

@@ -21,7 +21,7 @@ struct FieldBlock {
   Headers fields;
   bool oversized = false;  // and so incomplete
 
-  std::string pseudo_value(std::string_view name) const;
+  std::string pseudo_value(std::string_view name) const { return header_value(pseudo, name); }
   std::optional<std::uint64_t> content_length() const;
 };
 
