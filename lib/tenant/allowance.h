@@ -15,6 +15,8 @@ struct Share {
   std::uint64_t cpus = 0;
   std::uint64_t memory_bytes = 0;
   std::uint64_t disk_bytes = 0;
+
+  bool operator==(const Share&) const = default;
 };
 
 // The allowance of this name is that of every tenant without one of its own.

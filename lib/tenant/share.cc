@@ -67,6 +67,7 @@ std::optional<TransientLock> admit(const Root& root, const Share& more) {
   if (root.tenant().empty()) return std::nullopt;
   root.prepare();
   auto turn = TransientLock::take(root.lock_path("tenant", root.tenant()), root.wait_for(root.tenant()));
+  if (more == Share()) return turn;
   const Share most = Allowance::load(root).most;
   const Share taken = share_taken(root);
   const auto require = [&](std::uint64_t Share::* part, std::string_view flag, bool is_size) {

@@ -111,7 +111,7 @@ class Listing {
     if (!matches(record)) return;
     if (as_table_) return rows_.push_back(row(record, measure(record)));
     Json descriptor = describe(root_, record, input).erase("idle").erase("deadline");
-    if (flags_.usage || flags_.table) {
+    if (flags_.usage || (flags_.table && !flags_.names_only)) {
       const Usage usage = measure(record);
       descriptor.set("usage", Json::object({{"idle", idle_time(root_, record).value_or(0ms) / 1s},
                                             {"memory", usage.memory_bytes},

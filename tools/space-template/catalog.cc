@@ -45,11 +45,14 @@ void remove_template(const Root& root, const Volume& volume, const std::string& 
   const auto found = find_template(root, volume, reference);
   if (!found) throw no_such_template(reference);
   std::vector<std::string> refs;
-  for (const Template& entry : tagged_templates(root, volume)) {
-    const bool is_meant =
-        digest_prefix(reference) ? entry.object == found->object : entry.name == full_tag(reference);
-    if (is_meant && exists(tag_path(root, entry.name))) refs.push_back(tag_path(root, entry.name));
+  if (digest_prefix(reference)) {
+    for (const Template& entry : tagged_templates(root, volume)) {
+      if (entry.object == found->object) refs.push_back(tag_path(root, entry.name));
+    }
+  } else {
+    refs.push_back(tag_path(root, reference));
   }
+  std::erase_if(refs, [](const std::string& ref) { return !exists(ref); });  // the host's, to a tenant
   if (refs.empty() && !root.tenant().empty())
     throw Error(Exit::denied, reference, "is the host's template, which only an admin can remove");
   for (const std::string& ref : refs) volume.remove_ref(ref);

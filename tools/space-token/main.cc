@@ -54,12 +54,6 @@ Root view_of(const Root& root, const std::string& tenant) {
   return root.of_tenant(tenant);
 }
 
-void change_allowance(const Root& view, const AllowanceFlags& flags) {
-  if (flags == AllowanceFlags()) return;
-  const auto turn = admit(view, {});
-  flags.laid_over(Allowance::load(view)).save(view);
-}
-
 void create(const Root& root, const std::string& name, const std::optional<std::string>& tenant,
             bool is_admin, const AllowanceFlags& flags) {
   check_name(name, "token name");
@@ -70,10 +64,11 @@ void create(const Root& root, const std::string& name, const std::optional<std::
     throw Error(Exit::usage, kDefaultTenant, "stands for every tenant without limits of its own",
                 "choose another name");
   const Root view = is_admin ? root : view_of(root, tenant.value_or(name));
-  flags.laid_over({});  // a mistake must not leave a token behind
+  const auto turn = admit(view, {});
+  // First, so that a mistake leaves no token behind. Nobody has the token until it is printed.
+  const Allowance allowance = flags.laid_over(Allowance::load(view));
   const std::string token = create_token(root, name, view.tenant());
-  // Nobody has the token until it is printed.
-  change_allowance(view, flags);
+  if (flags != AllowanceFlags()) allowance.save(view);
   print_line(token);
 }
 
@@ -95,7 +90,10 @@ void list(const Root& root, bool as_json) {
 }
 
 void limit(const Root& view, const AllowanceFlags& flags) {
-  change_allowance(view, flags);
+  if (flags != AllowanceFlags()) {
+    const auto turn = admit(view, {});
+    flags.laid_over(Allowance::load(view)).save(view);
+  }
   print_line(describe_allowance(view).dump_pretty());
 }
 

@@ -43,7 +43,7 @@ void remove_unless_kept(const std::string& id) {
   for (const Deadline deadline = kAbandonedAfter; !deadline.passed(); std::this_thread::sleep_for(2s)) {
     try {
       std::string out;
-      if (run_served("ls", Json(selection).set("json", true), &out) != 0) return;
+      if (run_served("list", selection, &out) != 0) return;
       if (Json::parse(out, "the server's answer").has("idle_ttl")) run_served("rm", selection, &out);
       return;
     } catch (const Unreachable&) {
