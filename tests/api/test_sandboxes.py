@@ -3,6 +3,8 @@
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from support.api import Api, next_line
 
 
@@ -44,6 +46,17 @@ def test_each_state_checkpoints_and_forks(server, tenant):
         api("DELETE", one, status=204)
         await_event("removed", True)
     guest.refusal(404, "POST", "/exec", {"command": "true"})
+
+
+@pytest.mark.slow
+def test_a_stopped_sandbox_starts_on_another_machine_with_its_disk(tenant):
+    api = tenant()
+    api.create(name="dev")
+    guest = api.attach("dev")
+    guest.sh("echo kept >/root/notes")
+    assert api("POST", "/v1/sandboxes/dev/stop")["state"] == "stopped"
+    assert api("POST", "/v1/sandboxes/dev/start", {"memory": "384M"})["machine"]["memory"] == 384 << 20
+    assert guest.sh("cat /root/notes") == "kept"
 
 
 def test_a_repeated_create_makes_one_sandbox(tenant):

@@ -1,5 +1,7 @@
 """What a tenant cannot reach. Each refusal has a control: the same request from one who may."""
 
+import contextlib
+
 import pytest
 
 from support.api import USER, Api, as_user, forget_tenant, install_for_all, next_line
@@ -82,6 +84,39 @@ def test_a_template_is_its_tenants_and_the_hosts_are_everyones(api, guest, tenan
     api("DELETE", f"{SANDBOXES}/x", status=204)
     api("DELETE", "/v1/templates/own", status=204)
     assert templates(api) == templates(other)
+
+
+@pytest.mark.slow
+def test_a_cache_is_its_tenants(server, tenant):
+    one, other = (server.space.using(SPACE_URL=server.url, SPACE_TOKEN=tenant().token) for _ in range(2))
+    job = ("run", "--cache", "deps:/deps", "--", "sh", "-c")
+    one(*job, "echo kept >/deps/file")
+    assert one(*job, "cat /deps/file").out == "kept\n"
+    assert (
+        other("cache", "ls", "-q").out == "" and "deps" not in server.space("cache", "ls", "-q").out.split()
+    )
+    assert other(*job, "ls -A /deps").out == ""
+
+
+def test_a_tenant_has_only_so_many_verbs_at_once(tenant):
+    api, other = tenant(), tenant()
+    # So that each stream has a first line at once.
+    api.server.space.using(SPACE_TENANT=api.name).tool("space-create")
+    with contextlib.ExitStack() as stack:
+        for _ in range(64):
+            stack.enter_context(api.open("GET", "/v1/events"))
+        assert "64 requests" in api.refusal(429, "GET", SANDBOXES)
+        other("GET", SANDBOXES)
+
+
+def test_a_widest_policy_may_come_from_a_pipe(server):
+    create = ("token", "create", "piped", "--policy", "/dev/stdin")
+    api = Api(server, server.space(*create, input='{"allow": ["a.example.test"]}').out.strip())
+    try:
+        assert api("GET", "/v1/tenant")["limits"]["policy"]["allow"] == ["a.example.test"]
+    finally:
+        server.space("token", "rm", "piped")
+        forget_tenant(server.space, "piped")
 
 
 def test_a_file_of_the_host_cannot_be_named(server, api, guest, tmp_path):
