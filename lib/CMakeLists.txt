@@ -12,7 +12,7 @@ library(common LIBS $<$<NOT:$<BOOL:$<TARGET_PROPERTY:SPACE_STATIC>>>:${NETTLE}>)
 target_include_directories(common SYSTEM PRIVATE ${Boost_INCLUDE_DIRS})
 library(os USES common)
 library(confinement USES common PACKAGES libseccomp)
-library(http1 USES common LIBS Boost::headers)
+library(http1 USES common LIBS Boost::headers PACKAGES zlib)
 library(transport USES common os LIBS Boost::headers pthread PACKAGES libssl libcrypto)
 
 # Layer 1: what is stored, and what is said between processes.

@@ -77,4 +77,14 @@ Account find_account(std::string_view user) {
   return find_account(user, read_system_file("/etc/passwd"), read_system_file("/etc/group"));
 }
 
+std::string Names::of(id_t id) {
+  if (!names_) {
+    names_.emplace();
+    const std::string text = read_system_file(file_);
+    for (const Row& row : rows_of(text, kId)) names_->emplace(*parse_id(row[kId]), row[kName]);
+  }
+  const auto found = names_->find(id);
+  return found != names_->end() ? found->second : cat(id);
+}
+
 }  // namespace space::agent

@@ -44,16 +44,18 @@ Process::Process(std::uint64_t id, std::string token, const Command& command,
     : id_(id),
       token_(std::move(token)),
       title_(title_of(command)),
+      note_(command.note),
       started_(unix_time()),
       launched_at_(launched_at),
       pid_(launched.pid),
       detached_(command.detached),
       has_terminal_(command.terminal.has_value()),
+      awaits_output_(command.awaits_output),
       group_(std::move(group)),
       terminal_(std::move(launched.terminal)),
       verdict_(std::move(launched.verdict)),
       input_(std::move(launched.input), has_terminal_, token_),
-      output_(std::move(launched.output), !detached_) {
+      output_(std::move(launched.output), !detached_ && !command.outlives_client) {
   if (command.timeout > 0ms) next_signal_ = command.timeout;
 }
 
@@ -71,6 +73,7 @@ Message Process::describe() const {
       .add(Field::detached, detached_)
       .add(Field::terminal, has_terminal_)
       .add(Field::collected, collected_)
+      .add(Field::note, note_)
       .add_all(Field::argument, title_);
   if (outcome_) add_outcome(message, *outcome_);
   return add_offsets(message, output_.spool().end());
@@ -134,7 +137,7 @@ void Process::reaped(pid_t pid, int status) {
     leader_outcome_ = WIFEXITED(status) ? Outcome{.ending = Ending::exited, .code = WEXITSTATUS(status)}
                                         : Outcome{.ending = Ending::signalled, .code = WTERMSIG(status)};
   }
-  if (timeout_signal_ != 0) return;
+  if (timeout_signal_ != 0 || awaits_output_) return;
   next_signal_ = Deadline::never();
   ended_at_ = Deadline::Clock::now();
   finish_by_ = kLastWords;
@@ -165,6 +168,7 @@ void Process::advance(bool children_ended) {
 }
 
 void Process::finish() {
+  std::string().swap(note_);
   output_.drain();
   input_.close();
   if (has_terminal_) close_output(kStdout);

@@ -19,6 +19,7 @@ class Process {
 
   std::uint64_t id() const { return id_; }
   const std::string& token() const { return token_; }
+  pid_t pid() const { return pid_; }
   bool has_terminal() const { return has_terminal_; }
   ProcessInput& input() { return input_; }
   ProcessOutput& output() { return output_; }
@@ -58,11 +59,13 @@ class Process {
   std::uint64_t id_;
   std::string token_;
   std::vector<std::string> title_;  // the start of argv
+  std::string note_;
   std::int64_t started_;
   Deadline::Clock::time_point launched_at_;
   pid_t pid_;
   bool detached_;
   bool has_terminal_;
+  bool awaits_output_;
   std::unique_ptr<CommandGroup> group_;  // until it is empty
   Fd terminal_;
   Fd verdict_;

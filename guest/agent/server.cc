@@ -13,6 +13,7 @@
 #include "agent/kernel_memory.h"
 #include "agent/network.h"
 #include "agent/process_table.h"
+#include "agent/watcher.h"
 #include "agent/worker.h"
 #include "common/text.h"
 #include "os/signal_fd.h"
@@ -43,6 +44,7 @@ class Server {
     PollSet set;
     set.add(children_.fd(), POLLIN, [this] { reap(); });
     processes_.watch(set);
+    watches_.watch(set);
     for (Connection& connection : connections_) {
       set.add(connection.socket.get(), connection.channel.events(), [&] { receive(connection); });
     }
@@ -115,6 +117,9 @@ class Server {
     if (type == Type::attach || type == Type::feed) return attach(connection, request);
     if (type == Type::signal) return signal(channel, request);
     if (type == Type::list) return list(channel);
+    if (type == Type::account) return describe_account(channel, request);
+    if (type >= Type::keep_watch && type <= Type::end_watch)
+      return watches_.answer(request, token_in(request), channel);
     if (connection.attachment) return connection.attachment->handle(request);
     if (!needs_worker(type)) throw Error(Exit::unsupported, {}, cat(kUnknownRequest, static_cast<int>(type)));
     workers_.insert(start_worker(channel, request));
@@ -137,6 +142,10 @@ class Server {
     Message answer(Type::done);
     attempt([&] { answer.add(Field::text, read_page_map().text()); });
     channel.queue(answer);
+  }
+
+  static void describe_account(Channel& channel, const Message& request) {
+    channel.queue(Message(Type::done).add(Field::path, find_account(request.text(Field::user)).home));
   }
 
   static void mount(Channel& channel, const Message& request) {
@@ -183,6 +192,7 @@ class Server {
   Fd listener_;
   SignalFd children_{{SIGCHLD}};
   ProcessTable processes_;
+  KeptWatches watches_;
   std::list<Connection> connections_;
   std::set<pid_t> workers_;
   bool halted_ = false;

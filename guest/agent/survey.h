@@ -1,17 +1,31 @@
-// What a directory holds, and how that changes.
+// What a directory holds.
 #pragma once
 
-#include "agent_wire/channel.h"
+#include "agent/account.h"
 #include "agent_wire/tree_reader.h"
 
 namespace space::agent {
 
-// An `entry` for `path`, and for what lies up to `depth` levels below it. Only `path` itself may be a link to
-// a directory.
-void send_entries(const std::string& path, std::uint64_t depth, const MessageSink& sink);
+// Says what is at a path, in the fields of an `entry`.
+class Surveyor {
+ public:
+  explicit Surveyor(bool with_details) : with_details_(with_details) {}
 
-// Sends `done`, and then a `changed` for each change in the directory. Throws when the host or the directory
-// is gone.
-[[noreturn]] void send_changes_in(const std::string& path, bool with_descendants, Channel& channel);
+  // False if nothing is there.
+  bool describe(const std::string& path, Message& message);
+
+ private:
+  bool with_details_;
+  Names users_{"/etc/passwd"};
+  Names groups_{"/etc/group"};
+};
+
+// The names of a path's extended attributes that begin so.
+std::vector<std::string> attribute_names(const std::string& path, std::string_view start);
+
+// For the request `entries`. Only its path itself may be a link to a directory.
+void send_entries(const Message& request, const MessageSink& sink);
+
+void require_directory(const std::string& path);
 
 }  // namespace space::agent

@@ -178,12 +178,6 @@ StringMap parse_variables(const std::vector<std::string>& assignments) {
   return variables;
 }
 
-std::vector<std::string> to_assignments(const StringMap& variables) {
-  std::vector<std::string> assignments;
-  for (const auto& [name, value] : variables) assignments.push_back(cat(name, '=', value));
-  return assignments;
-}
-
 StringMap with_trust_variables(StringMap theirs, const std::string& workdir, const TrustPlace& place) {
   return Merger(std::move(theirs), workdir, place).merge();
 }

@@ -24,7 +24,6 @@ struct TrustPlace {
 
 // NAME=value, where the last of a name counts.
 StringMap parse_variables(const std::vector<std::string>& assignments);
-std::vector<std::string> to_assignments(const StringMap& variables);
 
 // The whole environment for a program that would have had `theirs`, in the directory `workdir`.
 StringMap with_trust_variables(StringMap theirs, const std::string& workdir, const TrustPlace& place);

@@ -3,11 +3,13 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "agent/account.h"
 #include "agent/drives.h"
+#include "agent/edits.h"
 #include "agent/matches.h"
 #include "agent/network.h"
 #include "agent/survey.h"
+#include "agent/usage.h"
+#include "agent/watcher.h"
 #include "agent_wire/relay.h"
 #include "agent_wire/tree_reader.h"
 #include "agent_wire/tree_sync.h"
@@ -60,11 +62,6 @@ class Host : public SyncPeer {
   unsigned calls_ = 0;
 };
 
-Owner owner_in(const Message& request) {
-  const Account account = find_account(request.text(Field::user));
-  return {account.uid, account.gid};
-}
-
 void send_tree(Channel& channel, const std::string& path) {
   read_tree(path, [&](const Message& message) { send_soon(channel, message); });
 }
@@ -78,7 +75,7 @@ void get_matches(Channel& channel, const Message& request) {
 }
 
 void entries(Channel& channel, const Message& request) {
-  send_entries(request.text(Field::path), request.number(Field::depth, kMaxTreeDepth),
+  send_entries(request,
                [&](const Message& message) { send_soon(channel, message); });
   send(channel, Message(Type::done));
 }
@@ -126,9 +123,10 @@ void work(Channel& channel, const Message& request) {
     if (request.type() == Type::sync_out) return sync_out(channel, request);
     if (request.type() == Type::entries) return entries(channel, request);
     if (request.type() == Type::watch)
-      send_changes_in(request.text(Field::path), request.flag(Field::descendants), channel);
+      send_changes_in(request, channel);
+    if (request.type() == Type::usage) return send(channel, measure_usage());
     if (request.type() == Type::connect) return connect(channel, request);
-    sync_drives();
+    is_edit(request.type()) ? edit(request, channel) : sync_drives();
     send(channel, Message(Type::done));
   } catch (const std::exception& error) {
     // Not waited for: the host may be busy sending, and read only once we have taken that.
@@ -151,7 +149,7 @@ void work(Channel& channel, const Message& request) {
 bool needs_worker(Type request) {
   return request == Type::get || request == Type::get_matches || request == Type::put ||
          request == Type::sync_in || request == Type::sync_out || request == Type::connect ||
-         request == Type::sync || request == Type::entries || request == Type::watch;
+         request == Type::sync || request == Type::entries || request == Type::watch || request == Type::usage || is_edit(request);
 }
 
 pid_t start_worker(Channel& channel, const Message& request) {

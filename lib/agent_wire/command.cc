@@ -30,6 +30,9 @@ WindowSize window_in(const Message& message) {
 
 Message& add_command(Message& message, const Command& command) {
   if (command.terminal) add_window(message.add(Field::terminal, true), *command.terminal);
+  if (command.outlives_client) message.add(Field::outlives_client, true);
+  if (command.awaits_output) message.add(Field::awaits_output, true);
+  if (!command.note.empty()) message.add(Field::note, command.note);
   return message.add(Field::workdir, command.workdir)
       .add(Field::user, command.user)
       .add(Field::timeout_ms, command.timeout.count())
@@ -46,7 +49,10 @@ Command command_in(const Message& message) {
                   .user = message.text(Field::user),
                   .timeout = std::chrono::milliseconds(message.number(Field::timeout_ms)),
                   .detached = message.flag(Field::detached),
-                  .takes_input = message.flag(Field::takes_input)};
+                  .takes_input = message.flag(Field::takes_input),
+.outlives_client = message.flag(Field::outlives_client),
+.awaits_output = message.flag(Field::awaits_output),
+.note = message.text(Field::note, kMaxNote)};
   if (command.argv.empty()) throw Violation("a command without a name");
   if (message.flag(Field::terminal)) command.terminal = window_in(message);
   return command;

@@ -38,6 +38,10 @@ struct Command {
   bool detached = false;
   bool takes_input = false;
   std::optional<WindowSize> terminal;
+  // An agent that does not know the request `account` skips these three.
+  bool outlives_client = false;  // once its client has gone, its output is dropped rather than held up
+  bool awaits_output = false;    // it has not ended while a descendant holds its output open
+  std::string note = {};         // is listed with it while it runs
 };
 Message& add_command(Message& message, const Command& command);
 Command command_in(const Message& message);

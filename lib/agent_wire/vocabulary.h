@@ -17,6 +17,7 @@ constexpr std::size_t kMaxData = 128U << 10U;   // the bytes of a stream or a fi
 constexpr std::size_t kWindow = 1U << 20U;      // a process's input or output in flight
 constexpr std::size_t kSpoolLimit = 8U << 20U;  // the output that the guest keeps for one process
 constexpr std::size_t kMaxText = 4096;          // a path, or the text of an error
+constexpr std::size_t kMaxNote = 16U << 10U;    // that a client keeps with a command
 
 enum class Type : std::uint16_t {
   hello = 1,
@@ -30,6 +31,8 @@ enum class Type : std::uint16_t {
   halt = 12,
   page_map = 13,
   mount = 14,
+  account = 15,
+  usage = 16,
 
   start = 20,
   attach = 21,
@@ -76,6 +79,15 @@ enum class Type : std::uint16_t {
   entry = 71,
   watch = 72,
   changed = 73,
+  keep_watch = 74,
+  changes = 75,
+  end_watch = 76,
+
+  write = 80,
+  make_directory = 81,
+  move = 82,
+  remove = 83,
+  set_access = 84,
 };
 
 // In the field `change`. `missed` means that there were more changes than were told.
@@ -127,6 +139,9 @@ enum class Field : std::uint16_t {
   duration_us = 41,
   cpu_time_us = 42,
   peak_memory = 43,
+  note = 44,
+  outlives_client = 45,
+  awaits_output = 46,
 
   path = 50,
   name = 51,
@@ -144,6 +159,20 @@ enum class Field : std::uint16_t {
   uid = 70,
   gid = 71,
   change = 72,
+  details = 73,
+  group = 74,
+  attribute = 75,
+  real_path = 76,
+  real_mode = 77,
+  accessed = 78,
+  status_changed = 79,
+
+  cpu_permille = 90,
+  memory_total = 91,
+  memory_used = 92,
+  memory_cached = 93,
+  disk_total = 94,
+  disk_used = 95,
 };
 
 }  // namespace space

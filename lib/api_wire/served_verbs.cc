@@ -33,6 +33,7 @@ std::vector<ServedVerb> make_table() {
        {quiet, flag("needs_command"), value("keep_for"), value("request_id")},
        Input::spec},
       {"keep", {"space-create", "keep"}, {name, value("ttl"), value("exit_code")}},
+      {"timer", {"space-timer"}, {name, {Kind::operand, "duration"}, flag("extend"), quiet}},
       {"rm", {"space", "rm"}, {names, quiet}},
       {"ls",
        {"space-list", "--table"},
@@ -68,12 +69,15 @@ std::vector<ServedVerb> make_table() {
        {names, quiet, value("count", "n"), value("name"), list("label"), value("timeout")}},
       {"policy-show", {"space-policy", "show"}, {name}},
       {"policy-set", {"space-policy", "set"}, {name}, Input::policy},
+      // The same for a running sandbox, with the values of the policy's secrets.
+      {"policy-supply", {"space-gateway", "--policy=-"}, {name}, Input::policy_with_secrets},
       {"policy-allow", {"space-policy", "allow"}, {name, {Kind::operands, "allow"}, list("private")}},
       {"policy-check", {"space-policy", "check"}, {name, {Kind::operands, "request"}, json}},
       {"policy-learn", {"space-policy", "learn"}, {name}},
       {"template-ls", {"space-template", "ls"}, {json, quiet}},
       {"template-rm", {"space-template", "rm"}, {{Kind::operands, "templates"}}},
-      {"template-commit", {"space-commit"}, {name, {Kind::operand, "template"}, flag("running")}},
+      {"template-commit", {"space-commit"}, {name, {Kind::operand, "template"}, flag("running"), {Kind::list, "env", "e"}, value("workdir", "w"), value("user", "u"), value("origin")}},
+      {"template-tag", {"space-template", "tag"}, {{Kind::operand, "source"}, {Kind::operands, "templates"}}},
       {"template-build",
        {"space-template", "build"},
        {{Kind::operand, "template"}, value("include"), flag("docker"), value("suite"), flag("refresh")}},
@@ -124,7 +128,7 @@ std::vector<std::string> ServedVerb::command_line(const Json& arguments) const {
   std::vector<std::string> keys;
   std::ranges::transform(parameters, std::back_inserter(keys), &Parameter::key);
   if (input != Input::none) keys.emplace_back("input");
-  if (input == Input::spec || input == Input::build || has("secret")) keys.emplace_back("secret_values");
+  if ((input != Input::none && input != Input::policy) || has("secret")) keys.emplace_back("secret_values");
   arguments.refuse_unknown_keys(keys);
 
   std::vector<std::string> line = words;

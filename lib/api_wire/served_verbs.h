@@ -27,7 +27,7 @@ struct Parameter {
 constexpr int kBuildRequestFd = 3;
 
 struct ServedVerb {
-  enum class Input { none, spec, policy, build };
+  enum class Input { none, spec, policy, policy_with_secrets, build };
 
   std::string name;
   std::vector<std::string> words;  // the program, and its first arguments

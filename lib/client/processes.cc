@@ -21,7 +21,8 @@ ProcessEntry entry_in(const Message& message) {
           .collected = message.flag(Field::collected),
           .output = offsets_in(message),
           .argv = message.all(Field::argument),
-          .outcome = message.has(Field::ending) ? std::optional(outcome_in(message)) : std::nullopt};
+          .outcome = message.has(Field::ending) ? std::optional(outcome_in(message)) : std::nullopt,
+.note = message.text(Field::note, kMaxNote)};
 }
 
 }  // namespace

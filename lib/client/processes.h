@@ -17,6 +17,7 @@ struct ProcessEntry {
   Offsets output;
   std::vector<std::string> argv;
   std::optional<Outcome> outcome;
+  std::string note;
 
   const char* state_name() const;
   // Its own client saw it end.

@@ -128,6 +128,7 @@ void Session::on_message(const Message& message) {
 void Session::on_attached(const Message& message) {
   attached_ = ever_attached_ = true;
   if (!process_) process_ = message.number(Field::process);
+  pid_ = message.number(Field::pid, INT32_MAX);
   if (command_.detached) return;
   // The guest is asked only where we cannot know: it must not turn a plain command's terminal raw.
   has_terminal_ = request_.process ? message.flag(Field::terminal) : command_.terminal.has_value();

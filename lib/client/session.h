@@ -80,6 +80,8 @@ class Session {
   void resize();
 
   std::optional<std::uint64_t> process() const { return process_; }
+  // In the guest. It is 0 if the agent does not say.
+  std::uint64_t pid() const { return pid_; }
   bool has_attached() const { return ever_attached_; }
   const Output& output() const { return output_; }
   // Whether a signal has asked us to stop.
@@ -121,6 +123,7 @@ class Session {
   bool waits_for_guest_ = false;
 
   std::optional<std::uint64_t> process_;
+  std::uint64_t pid_ = 0;
   bool requested_ = false;  // on any connection
   bool ever_attached_ = false;
   bool attached_ = false;  // on the present connection

@@ -57,6 +57,13 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return out;
 }
 
+std::vector<std::string> to_assignments(const std::map<std::string, std::string>& variables) {
+  std::vector<std::string> assignments;
+  assignments.reserve(variables.size());
+  for (const auto& [name, value] : variables) assignments.push_back(cat(name, '=', value));
+  return assignments;
+}
+
 std::string_view trim(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   const std::size_t first = text.find_first_not_of(kSpace);

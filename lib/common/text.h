@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,6 +30,8 @@ std::string cat(const Parts&... parts) {
 // Keeps empty pieces. The pieces point into `text`.
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+// NAME=value for each.
+std::vector<std::string> to_assignments(const std::map<std::string, std::string>& variables);
 std::string_view trim(std::string_view text);
 std::string_view without_bom(std::string_view text);
 std::string lower_case(std::string_view text);

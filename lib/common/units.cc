@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <ctime>
 #include <optional>
 #include <span>
@@ -105,5 +106,27 @@ std::string format_time(std::int64_t unix_seconds) {
 }
 
 std::int64_t unix_time() { return std::time(nullptr); }
+
+std::int64_t unix_time_ms() { return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1); }
+
+std::optional<std::int64_t> parse_time_ms(std::string text) {
+  if (text.size() > 10 && (text[10] == ' ' || text[10] == 't')) text[10] = 'T';
+  std::tm fields{};
+  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &fields);
+  if (rest == nullptr) return std::nullopt;
+  std::string fraction;
+  if (*rest == '.') {
+    fraction.assign(rest + 1, std::strspn(rest + 1, "0123456789"));
+    rest += 1 + fraction.size();
+  }
+  fraction.resize(3, '0');
+  rest = strptime(rest, "%z", &fields);
+  if (rest == nullptr || *rest != '\0') return std::nullopt;
+  const long offset_seconds = fields.tm_gmtoff;
+  const int day = fields.tm_mday;
+  const std::time_t seconds = timegm(&fields);
+  if (fields.tm_mday != day) return std::nullopt;  // 30 February
+  return std::clamp<std::int64_t>(seconds - offset_seconds, 0, kLatestTime) * 1000 + std::stoi(fraction);
+}
 
 }  // namespace space

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -25,7 +26,10 @@ std::string format_size(std::uint64_t bytes);                // "512M", "1.5G"
 std::string format_duration(std::chrono::seconds duration);  // in its largest unit: "45s", "3h"
 std::string format_time(std::int64_t unix_seconds);          // RFC 3339, UTC
 
+// RFC 3339 with its zone, as milliseconds since 1970, and held to the years up to 9999.
+std::optional<std::int64_t> parse_time_ms(std::string text);
 constexpr std::int64_t kLatestTime = 253'402'300'799;  // the end of the year 9999
 std::int64_t unix_time();
+std::int64_t unix_time_ms();
 
 }  // namespace space

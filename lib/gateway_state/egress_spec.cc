@@ -7,7 +7,6 @@
 #include "common/file.h"
 #include "common/units.h"
 #include "gateway_state/local_settings.h"
-#include "net/steering.h"
 #include "policy/secret_flag.h"
 #include "policy/syntax.h"
 
@@ -24,12 +23,6 @@ void add_missing(std::vector<Item>& list, const std::vector<Item>& items) {
   for (const Item& item : items) {
     if (present.insert(item.text()).second) list.push_back(item);
   }
-}
-
-std::uint16_t parse_host_port(std::string_view text) {
-  const std::uint16_t port = parse_port(text);
-  if (port == kDnsPort) throw Error(Exit::usage, {}, "port 53 is the gateway's own resolver");
-  return port;
 }
 
 // Supplying a value again must not widen a rule that has since been narrowed, unless it names the methods.
@@ -59,7 +52,7 @@ void set_list(Json& spec, const char* key, const std::vector<Item>& items, Forma
 
 }  // namespace
 
-const std::array<EgressSpec::List, 4> EgressSpec::kLists{{
+const std::array<EgressSpec::List, 5> EgressSpec::kLists{{
     {"allow", "--allow", "DEST", "allow a name, *.pattern, tcp://name:port, network or @preset",
      [](EgressSpec& spec, std::string_view text, const UserInput& input) {
        std::ranges::move(parse_entries(text, input), std::back_inserter(spec.allow));
@@ -70,8 +63,10 @@ const std::array<EgressSpec::List, 4> EgressSpec::kLists{{
      }},
     {"host_ports", "--host-port", "PORT", "show this loopback port of the host as host.space.internal:PORT",
      [](EgressSpec& spec, std::string_view text, const UserInput&) {
-       spec.host_ports.push_back(parse_host_port(text));
+       spec.host_ports.push_back(parse_gateway_port(text));
      }},
+    {"links", "--link", "PORT:NAME:PORT", "show a port of another sandbox as host.space.internal:PORT",
+     [](EgressSpec& spec, std::string_view text, const UserInput&) { spec.links.push_back(Link::parse(text)); }},
     {"secrets", "--secret", "VAR@HOST[/PATH]", "let the guest use your $VAR at HOST without seeing it",
      [](EgressSpec& spec, std::string_view text, const UserInput&) {
        spec.secrets.push_back(parse_secret_flag(text));
@@ -106,6 +101,7 @@ Json& EgressSpec::add_to(Json& spec) const {
   set_list(spec, "allow", allow, &PolicyEntry::text);
   set_list(spec, "private", private_networks, &IpNetwork::text);
   set_list(spec, "host_ports", host_ports, std::identity());
+  set_list(spec, "links", links, &Link::text);
   set_list(spec, "secrets", secrets, secret_flag);
   return spec;
 }
@@ -113,15 +109,17 @@ Json& EgressSpec::add_to(Json& spec) const {
 EgressSpec EgressSpec::of(const GatewayFiles& files) {
   const Policy present = load_policy(files);
   EgressSpec spec{.allow = present.allow, .private_networks = present.private_networks};
-  if (const auto settings = LocalSettings::load(files.local_settings()))
+  if (const auto settings = LocalSettings::load(files.local_settings())) {
     spec.host_ports.assign(settings->host_ports.begin(), settings->host_ports.end());
+    for (const auto& [port, link] : settings->links) spec.links.push_back(link);
+  }
   for (const CredentialRule& rule : present.credentials) {
     if (rule.secret == cat(kPassedSecretPrefix, rule.env))
       spec.secrets.push_back(parse_secret_flag(secret_flag(rule)));
   }
   if (spec.applied_to({}) == present) return spec;
   // A secret allows its host too, and a spec must not allow what the policy does not.
-  spec = {.policy = present, .host_ports = spec.host_ports, .secrets = spec.secrets};
+  spec = {.policy = present, .host_ports = spec.host_ports, .links = spec.links, .secrets = spec.secrets};
   std::erase_if(spec.secrets, [&](const CredentialRule& rule) {
     return std::ranges::count(present.allow, entry_for(rule)) == 0;
   });
@@ -139,6 +137,7 @@ EgressSpec EgressSpec::beneath(EgressSpec other) const {
     prepend(other.private_networks, private_networks);
   }
   prepend(other.host_ports, host_ports);
+  prepend(other.links, links);
   prepend(other.secrets, secrets);
   return other;
 }

@@ -7,6 +7,7 @@
 
 #include "common/json.h"
 #include "gateway_state/files.h"
+#include "gateway_state/link.h"
 #include "policy/policy.h"
 
 namespace space {
@@ -17,6 +18,7 @@ struct EgressSpec {
   std::vector<PolicyEntry> allow;
   std::vector<IpNetwork> private_networks;
   std::vector<std::uint16_t> host_ports;
+  std::vector<Link> links;
   std::vector<CredentialRule> secrets;  // each takes its value from a variable of space-gateway's
 
   // One of its lists. `add` parses an item, and throws Exit::usage naming `what`.
@@ -29,7 +31,7 @@ struct EgressSpec {
 
     void add(EgressSpec& spec, std::string_view text, std::string_view what, const UserInput& input) const;
   };
-  static const std::array<List, 4> kLists;
+  static const std::array<List, 5> kLists;
 
   // The members of a whole spec that are this part's.
   static EgressSpec from_json(const Json& spec, const UserInput& input = {});

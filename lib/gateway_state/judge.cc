@@ -6,6 +6,7 @@ namespace space {
 namespace {
 
 constexpr const char* kHostPortRule = "host-port";
+constexpr const char* kLinkRule = "link";
 
 bool is_on_link(const IpAddress& address) {
   static const IpNetwork guest = IpNetwork::parse(cat(link_layout::kGatewayAddress, "/30")).value();
@@ -46,6 +47,7 @@ Decision Judge::decide(Flow flow) { return decide_located(locate(std::move(flow)
 Decision Judge::decide_located(Flow flow) {
   if (flow.address == gateway_address() && flow.transport == Transport::tcp) {
     if (settings_.host_ports.contains(flow.port)) return {.allowed = true, .rule = kHostPortRule};
+    if (settings_.links.contains(flow.port)) return {.allowed = true, .rule = kLinkRule};
     return {.rule = "guardrail",
             .reason = cat("the host's port ", flow.port, " was not given to --host-port")};
   }
@@ -56,6 +58,7 @@ Decision Judge::decide_located(Flow flow) {
 
 Decision Judge::decide_lookup(std::string_view name, bool for_service) const {
   if (name != kHostAlias) return (for_service ? decide_service_lookup : space::decide_lookup)(policy_, name);
+  if (!settings_.links.empty()) return {.allowed = true, .rule = kLinkRule};
   if (settings_.host_ports.empty()) return {.rule = "guardrail", .reason = "no --host-port was given"};
   return {.allowed = true, .rule = kHostPortRule};
 }

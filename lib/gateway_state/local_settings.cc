@@ -57,18 +57,25 @@ std::optional<LocalSettings> LocalSettings::load(const std::string& path) {
   for (const Json& port : json["host_ports"].items()) {
     settings.host_ports.insert(static_cast<std::uint16_t>(port.natural()));
   }
+  for (const std::string& each : json["links"].strings()) {
+    const Link link = Link::parse(each);
+    settings.links[link.port] = link;
+  }
   return settings;
 }
 
 void LocalSettings::save(const std::string& path, Durability survives) const {
   Json ports = Json::array();
   for (const std::uint16_t port : host_ports) ports.push(port);
+  Json link_texts = Json::array();
+  for (const auto& [port, link] : links) link_texts.push(link.text());
   const Json json = Json::object({{"v", 1},
                                   {"proxy", proxy},
                                   {"no_proxy", no_proxy},
                                   {"trust_file", escape_bytes(trust_file)},
                                   {"trust_directories", escape_bytes(trust_directories)},
-                                  {"host_ports", ports}});
+                                  {"host_ports", ports},
+{"links", link_texts}});
   replace_file(path, json.dump() + '\n', survives);
 }
 

@@ -3,11 +3,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 
 #include "common/file.h"
+#include "gateway_state/link.h"
 #include "root/root.h"
 
 namespace space {
@@ -18,6 +20,7 @@ struct LocalSettings {
   std::string trust_file;  // both empty: the system's bundle
   std::string trust_directories;
   std::set<std::uint16_t> host_ports;
+  std::map<std::uint16_t, Link> links;  // by their ports at the gateway
 
   static LocalSettings of_host(const Root& root);
   static std::optional<LocalSettings> load(const std::string& path);

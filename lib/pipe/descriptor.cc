@@ -16,9 +16,9 @@ namespace space {
 namespace {
 
 // Members that are ours although a descriptor need not have them: a stale one is dropped, not passed on.
-constexpr std::array<std::string_view, 15> kOptionalMembers{
+constexpr std::array<std::string_view, 17> kOptionalMembers{
     "tenant", "idle_ttl", "public_ports", "reason", "parent", "expires", "exit_code", "checkpoints",
-    "net",    "gateway",  "vm",           "aim",    "usage",  "pool",    "ports"};
+    "net",    "gateway",  "vm",           "aim",    "usage",  "pool",    "ports", "timer", "ingress"};
 
 Json describe_checkpoints(const Snapshots& snapshots) {
   Json list = Json::array();
@@ -81,6 +81,8 @@ Json describe(const Root& root, const Record& record, const Json& input) {
   if (!record.pool.empty()) json.set("pool", record.pool);
   if (record.expires_at) json.set("expires", format_time(*record.expires_at));
   if (record.idle_ttl) json.set("idle_ttl", record.idle_ttl->count());
+  if (record.timer) json.set("timer", record.timer->to_json());
+  if (record.ingress) json.set("ingress", record.ingress->to_json());
   if (record.exit_code) json.set("exit_code", *record.exit_code);
   if (!record.snapshots.checkpoints.empty()) json.set("checkpoints", describe_checkpoints(record.snapshots));
   if (!record.ports.empty()) json.set("ports", describe_ports(record));

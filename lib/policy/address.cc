@@ -98,6 +98,18 @@ bool IpNetwork::contains(const IpAddress& address) const {
   return address.is_v4() == is_v4() && masked(address.bytes(), bits_) == base_.bytes();
 }
 
+std::vector<IpNetwork> IpNetwork::without(const std::vector<IpNetwork>& holes) const {
+  if (std::ranges::any_of(holes, [&](const IpNetwork& hole) { return hole.contains(*this); })) return {};
+  std::vector<IpNetwork> inside;
+  std::ranges::copy_if(holes, std::back_inserter(inside), [&](const IpNetwork& hole) { return contains(hole); });
+  if (inside.empty()) return {*this};
+  IpAddress::Bytes upper = base_.bytes();
+  upper.at(bits_ / 8) |= 0x80U >> (bits_ % 8);
+  std::vector<IpNetwork> rest = IpNetwork(base_, bits_ + 1).without(inside);
+  std::ranges::move(IpNetwork(IpAddress::from_v6(upper), bits_ + 1).without(inside), std::back_inserter(rest));
+  return rest;
+}
+
 std::string IpNetwork::text() const {
   if (bits_ == 128) return base_.text();
   return base_.text() + "/" + std::to_string(is_v4() ? bits_ - kV4PrefixBits : bits_);

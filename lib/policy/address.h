@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace space {
 
@@ -47,6 +48,9 @@ class IpNetwork {
   bool contains(const IpNetwork& other) const { return bits_ <= other.bits_ && contains(other.base_); }
   bool is_v4() const { return base_.is_v4(); }
   std::string text() const;
+
+  // The fewest blocks that hold what is in this one and in none of those.
+  std::vector<IpNetwork> without(const std::vector<IpNetwork>& holes) const;
 
   bool operator==(const IpNetwork&) const = default;
 

@@ -1,8 +1,6 @@
 #include "policy/syntax.h"
 
 #include <algorithm>
-#include <cstring>
-#include <ctime>
 
 #include "common/error.h"
 #include "common/text.h"
@@ -87,22 +85,6 @@ void warn_if_widened(std::string_view text, const IpNetwork& network, const User
                    address->text(), ')'));
 }
 
-std::optional<std::int64_t> parse_timestamp(std::string text) {
-  if (text.size() > 10 && (text[10] == ' ' || text[10] == 't')) text[10] = 'T';
-  std::tm fields{};
-  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &fields);
-  if (rest == nullptr) return std::nullopt;
-  if (*rest == '.') rest += 1 + std::strspn(rest + 1, "0123456789");
-  rest = strptime(rest, "%z", &fields);
-  if (rest == nullptr || *rest != '\0') return std::nullopt;
-  const long offset_seconds = fields.tm_gmtoff;
-  const int day = fields.tm_mday;
-  const std::time_t seconds = timegm(&fields);
-  if (fields.tm_mday != day) return std::nullopt;  // 30 February
-  // A policy is stored in UTC, where the zone must not carry the year out of its four digits.
-  return std::clamp<std::int64_t>(seconds - offset_seconds, 0, kLatestTime);
-}
-
 }  // namespace
 
 std::string PolicyEntry::text() const {
@@ -176,7 +158,7 @@ std::string parse_path_prefix(std::string_view text) {
 
 std::int64_t parse_expiry(std::string_view text, std::int64_t now_unix_seconds) {
   text = trim(text);
-  if (const auto seconds = parse_timestamp(std::string(text))) return *seconds;
+  if (const auto time = parse_time_ms(std::string(text))) return *time / 1000;
   // A bare number could be a Unix time as well as seconds.
   if (text.find_first_of("-:/") != std::string_view::npos || parse_number(text)) {
     refuse(text, "is not a time with its zone, nor a duration", "write 2030-01-31T12:00:00Z, or 15m");

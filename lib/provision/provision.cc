@@ -56,10 +56,13 @@ Record record_for(const Root& root, const Volume& volume, const Spec& spec, cons
                 .command = command_for(spec, source.command),
                 .idle_limit = spec.idle_limit,
                 .idle_ttl = spec.idle_ttl,
-                .ports = spec.ports};
+                .ports = spec.ports,
+.ingress = spec.ingress};
   record.machine.caches = static_cast<unsigned>(spec.caches.size());
   if (!spec.caches.empty()) record.machine.cache_bytes = cache_drive_bytes(root);
   if (spec.ttl) record.expires_at = unix_time() + spec.ttl->count();
+  if (spec.on_timer && !spec.timer) throw Error(Exit::usage, "--on-timer", "needs --timer");
+  if (spec.timer) record.timer = {*spec.timer, spec.on_timer.value_or(Timer::Action::remove)};
   if (spec.owner) record.owner = ProcessId::of(*spec.owner);
 
   if (record.machine.disk_bytes < image_bytes) {

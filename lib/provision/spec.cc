@@ -58,7 +58,7 @@ std::vector<Spec::Option> all_options() {
 std::vector<std::string> all_keys() {
   std::vector<std::string> keys{"v"};
   for (const Spec::Option& option : all_options()) keys.emplace_back(option.key);
-  keys.insert(keys.end(), {"cold", "no_pool", "labels", "env", "ports", "caches", "policy", "allow_all"});
+  keys.insert(keys.end(), {"cold", "no_pool", "labels", "env", "ports", "caches", "policy", "allow_all", "ingress"});
   for (const EgressSpec::List& list : EgressSpec::kLists) keys.emplace_back(list.key);
   return keys;
 }
@@ -88,7 +88,7 @@ const std::array<Spec::Option, 6> Spec::kMachineOptions{{
      [](Spec& spec, Text text, Text what) { spec.limits.net_bytes_per_second = rate(text, what); }},
 }};
 
-const std::array<Spec::Option, 8> Spec::kOtherOptions{{
+const std::array<Spec::Option, 10> Spec::kOtherOptions{{
     {"name", "--name", "NAME", "a DNS label (default: a random one)",
      [](Spec& spec, Text text, Text) { check_name(spec.name.emplace(text)); }},
     {"template", "--template", "T", "name, name:tag or digest (default: default)",
@@ -104,6 +104,10 @@ const std::array<Spec::Option, 8> Spec::kOtherOptions{{
      [](Spec& spec, Text text, Text what) { spec.ttl = parse_whole_seconds(text, what); }},
     {"idle_ttl", "--idle-ttl", "DURATION", "unused time after which those remove it",
      [](Spec& spec, Text text, Text what) { spec.idle_ttl = parse_whole_seconds(text, what); }},
+    {"timer", "--timer", "DURATION", "how long it may run at a stretch, to the second",
+     [](Spec& spec, Text text, Text what) { spec.timer = parse_whole_seconds(text, what); }},
+    {"on_timer", "--on-timer", "ACTION", "what happens then: remove (the default), suspend or stop",
+     [](Spec& spec, Text text, Text what) { spec.on_timer = Timer::parse_action(text, what); }},
     {"owner", "--owner", "PID", "remove it when this process ends",
      [](Spec& spec, Text text, Text what) {
        spec.owner = static_cast<pid_t>(parse_count(text, what, 1, INT_MAX));
@@ -128,6 +132,7 @@ Spec Spec::from_json(const Json& json, const UserInput& input) {
             .labels = assignments_in(json["labels"]),
             .egress = EgressSpec::from_json(json, input)};
   spec.env = assignments_in(json["env"], &spec.unset_env);
+  if (json.has("ingress")) spec.ingress = Ingress::from_json(json["ingress"]);
   for (const Json& port : json["ports"].items()) add_ports(spec.ports, port.text(), port.place());
   check_labels(spec.labels, json["labels"].place());
   check_variables(spec.env, json["env"].place());
@@ -166,6 +171,9 @@ Json Spec::to_json() const {
   if (no_pool) json.set("no_pool", true);
   if (ttl) json.set("ttl", ttl->count());
   if (idle_ttl) json.set("idle_ttl", idle_ttl->count());
+  if (timer) json.set("timer", timer->count());
+  if (on_timer) json.set("on_timer", Timer{.action = *on_timer}.action_name());
+  if (ingress) json.set("ingress", ingress->to_json());
   if (owner) json.set("owner", *owner);
   return egress.add_to(json);
 }
@@ -185,8 +193,13 @@ Spec Spec::of(const Root& root, const Record& record) {
             .ports = record.ports,
             .idle_limit = record.idle_limit,
             .idle_ttl = record.idle_ttl,
+            .ingress = record.ingress,
             .egress = EgressSpec::of(files_of(root, record))};
   if (!record.name.empty()) spec.name = record.name;
+  if (record.timer) {
+    spec.timer = record.timer->length;
+    spec.on_timer = record.timer->action;
+  }
   if (record.expires_at)
     spec.ttl = std::max(0s, std::chrono::seconds(*record.expires_at - record.created_at));
 

@@ -31,6 +31,9 @@ struct Spec {
   std::chrono::seconds idle_limit = 6h;
   std::optional<std::chrono::seconds> ttl;
   std::optional<std::chrono::seconds> idle_ttl;
+  std::optional<std::chrono::seconds> timer;
+  std::optional<Timer::Action> on_timer;
+  std::optional<Ingress> ingress;
   std::optional<pid_t> owner;
   EgressSpec egress;
 
@@ -44,7 +47,7 @@ struct Spec {
   };
   // Those that a warm pool has too, and the others.
   static const std::array<Option, 6> kMachineOptions;
-  static const std::array<Option, 8> kOtherOptions;
+  static const std::array<Option, 10> kOtherOptions;
 
   // Without a value, it is unset.
   void change_variable(const std::string& key, const std::optional<std::string>& value);

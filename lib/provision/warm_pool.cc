@@ -36,6 +36,8 @@ void take_over(Sandbox& entry, const Record& wanted, const Christen& christen) {
   record.expires_at = wanted.expires_at;
   record.keep_for = wanted.keep_for;
   record.idle_ttl = wanted.idle_ttl;
+  record.timer = wanted.timer;
+  record.ingress = wanted.ingress;
   record.created_at = unix_time();
 
   record.vm->boot = "pool";

@@ -24,6 +24,10 @@ bool IdleLimit::exceeded(const Record& record, std::chrono::milliseconds unused)
 }
 
 bool has_expired(const Root& root, const Record& record) {
+  // Its alarm has not lasted, as when the host restarts.
+  if (const auto& timer = record.timer;
+      timer && timer->action == Timer::Action::remove && timer->has_run_out() && !timer->alarm->alive())
+    return true;
   if (record.idle_ttl && time_since_use(root, record.id) >= *record.idle_ttl &&
       exclude_clients(root, record.id))
     return true;

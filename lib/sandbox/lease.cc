@@ -34,4 +34,9 @@ bool is_under_way(const Record& record, std::int64_t now) {
          (lifecycle.by_hand || std::ranges::any_of(lifecycle.drivers, &ProcessId::alive));
 }
 
+bool is_going_down(const Record& record) {
+  const State aim = record.lifecycle.aim;
+  return (aim == State::suspended || aim == State::stopped) && is_under_way(record);
+}
+
 }  // namespace space

@@ -18,4 +18,7 @@ void lease_by_hand(Record& record, std::int64_t now = unix_time());
 // Whether a lifecycle has begun that may still have steps to come.
 bool is_under_way(const Record& record, std::int64_t now = unix_time());
 
+// Whether a pipeline is at work that will leave it suspended or stopped.
+bool is_going_down(const Record& record);
+
 }  // namespace space

@@ -267,6 +267,8 @@ Json Record::to_json() const {
   if (!request_id.empty()) json.set("request_id", request_id);
   if (idle_ttl) json.set("idle_ttl", idle_ttl->count());
   if (!public_ports.empty()) json.set("public_ports", Json::array_of(public_ports));
+  if (ingress) json.set("ingress", ingress->to_json());
+  if (timer) json.set("timer", timer->to_json().set("alarm", timer->alarm ? encode(*timer->alarm) : Json()));
   if (!caches.empty()) json.set("caches", encode(caches));
   if (expires_at) json.set("expires_at", *expires_at);
   if (keep_for) json.set("keep_for", keep_for->count());
@@ -316,6 +318,9 @@ Record Record::from_json(const Json& json) {
   if (json.has("idle_ttl")) record.idle_ttl = std::chrono::seconds(json["idle_ttl"].integer());
   for (const Json& port : json["public_ports"].items())
     record.public_ports.insert(static_cast<std::uint16_t>(port.natural()));
+  if (json.has("ingress")) record.ingress = Ingress::from_json(json["ingress"]);
+  if (json.has("timer")) record.timer = Timer::from_json(json["timer"]);
+  if (json["timer"].has("alarm")) record.timer->alarm = decode_process(json["timer"]["alarm"]);
   if (json.has("owner")) record.owner = decode_process(json["owner"]);
   if (json.has("exit_code")) record.exit_code = static_cast<int>(json["exit_code"].integer());
   if (json.has("gateway")) record.gateway = decode_gateway(json["gateway"]);

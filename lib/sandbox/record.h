@@ -12,6 +12,8 @@
 #include "common/units.h"
 #include "os/process.h"
 #include "sandbox/cache_mount.h"
+#include "sandbox/ingress.h"
+#include "sandbox/timer.h"
 
 namespace space {
 
@@ -167,6 +169,7 @@ struct Record {
   std::optional<ProcessId> owner;                // the sandbox ends with this process
   std::optional<int> exit_code;                  // of the command of the `space run` that kept it
   std::string pool;                              // the warm pool that it waits in
+  std::optional<Timer> timer;
 
   Snapshots snapshots;
   std::string peer;  // the namespace that stands in for a VM (space-net --peer)
@@ -176,6 +179,7 @@ struct Record {
   std::vector<PortMapping> ports;        // published on this host: a fork or an export has none
   std::optional<ProcessId> publisher;    // listens on them, in every state of the sandbox
   std::set<std::uint16_t> public_ports;  // of the guest, which the server opens to those without a token
+  std::optional<Ingress> ingress;
 
   bool read_by_host = false;  // rather than in its tenant's view; this is not stored
 

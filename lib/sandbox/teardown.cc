@@ -33,6 +33,7 @@ TransientLock take_removal_lock(const Root& root, const std::string& id, IfStopp
 void release_vm(Sandbox& sandbox) {
   Cgroup(sandbox.root(), sandbox.id(), Part::vm).destroy();
   sandbox.record().vm.reset();
+  if (auto& timer = sandbox.record().timer) timer->cancel();
 }
 
 void release_gateway(Sandbox& sandbox) {

@@ -26,6 +26,7 @@ Template publish_template(const Root& root, const Volume& volume, const Staging&
       .set("key", key_in(root, provenance.key))
       .set("created_at", unix_time());
   if (!provenance.bases.empty()) json.set("bases", provenance.bases);
+  if (!provenance.sandbox.empty()) json.set("sandbox", provenance.sandbox);
   replace_file(description, json.dump_pretty() + '\n', Durability::crash);
 
   const auto turn = admit(root, share_of_files(staging.path()));

@@ -4,7 +4,6 @@
 
 #include "common/error.h"
 #include "common/text.h"
-#include "sandbox/record.h"
 
 namespace space {
 namespace {
@@ -30,7 +29,11 @@ std::string full_tag(std::string_view reference) {
     throw Error(Exit::usage, reference, "not a template name",
                 "an image gets one from space template import NAME SOURCE");
   }
-  check_name(name, "template name");
+  if (name.empty() || name.size() > 100 || name.front() == '-' || name.back() == '-' ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string_view::npos) {
+    throw Error(Exit::usage, cat('\'', name.substr(0, 120), '\''), "not a valid template name",
+                "use up to 100 of a-z, 0-9, '_' and inner hyphens");
+  }
   if (name == "sha256") throw Error(Exit::usage, reference, "a digest cannot be a template's name");
   if (!is_tag(tag)) {
     throw Error(Exit::usage, reference, "a tag is up to 128 letters, digits, '_', and later '.' or '-'");

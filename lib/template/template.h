@@ -17,6 +17,7 @@ struct Provenance {
   // The names that its Dockerfile used for images, each with the digest of the template that it stood for.
   // That is empty if there was no such template.
   StringMap bases;
+  std::string sandbox;  // the id of the one that was committed, unless another origin was given
 };
 
 struct Template {

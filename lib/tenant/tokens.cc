@@ -57,6 +57,7 @@ std::optional<Caller> of_attachment(const Root& root, std::string_view token) {
     return std::nullopt;
   Caller caller{.issuer = std::string(parts[2]),
                 .attaches = true,
+                .only_ports = token.starts_with(kPortsPrefix),
                 .sandbox = std::string(parts[1]),
                 .expires_at = static_cast<std::int64_t>(parse_number(parts[3]).value())};
   if (caller.issuer.starts_with('u')) {
@@ -110,17 +111,21 @@ Caller Caller::of_user(uid_t uid) {
       .issuer = cat('u', uid), .tenant = uid == 0 ? "" : cat("uid-", uid), .manages = true, .attaches = true};
 }
 
+Caller Caller::of_token(const Token& token) {
+  return {.issuer = token.digest.substr(0, kIssuerDigits), .tenant = token.tenant, .manages = true};
+}
+
 std::optional<Caller> Caller::of_token(const Root& root, std::string_view token) {
-  if (token.starts_with(kAttachmentPrefix)) return of_attachment(root, token);
+  if (token.starts_with(kAttachmentPrefix) || token.starts_with(kPortsPrefix)) return of_attachment(root, token);
   const std::string digest = sha256(token);
   const auto stored = load_token(root, digest);
   if (!stored || !same_digest(stored->digest, digest)) return std::nullopt;
-  return Caller{.issuer = digest.substr(0, kIssuerDigits), .tenant = stored->tenant, .manages = true};
+  return of_token(*stored);
 }
 
 std::string attachment_token(const Root& root, const Caller& issuer, const std::string& id,
                              std::int64_t expires_at) {
-  const std::string claims = cat(kAttachmentPrefix, id, '_', issuer.issuer, '_', expires_at);
+  const std::string claims = cat(issuer.only_ports ? kPortsPrefix : kAttachmentPrefix, id, '_', issuer.issuer, '_', expires_at);
   return cat(claims, '_', signature(root, claims));
 }
 

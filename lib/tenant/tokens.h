@@ -32,15 +32,18 @@ struct Caller {
   std::string tenant;  // empty for an admin
   bool manages = false;
   bool attaches = false;
+  bool only_ports = false;  // of the sandbox that it attaches to
   std::string sandbox;  // the id of the only one that it may attach to; empty for any of its tenant's
   std::int64_t expires_at = kNoExpiry;
 
   // Someone on the Unix socket. Root is an admin.
   static Caller of_user(uid_t uid);
+  static Caller of_token(const Token& token);
   // Nothing if it is not a token of this root, or no longer. Whether it has expired is left to ask.
   static std::optional<Caller> of_token(const Root& root, std::string_view token);
 };
 
+// It opens only ports if the issuer does.
 std::string attachment_token(const Root& root, const Caller& issuer, const std::string& id,
                              std::int64_t expires_at);
 

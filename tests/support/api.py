@@ -34,7 +34,7 @@ class Server:
         self._options = ["--group", GROUP, "--domain", DOMAIN, "--listen", f"unix:{self.socket}"]
         self._tls = authority and ssl.create_default_context(cafile=authority.certificate)
         if authority:
-            certificate = authority.issue(address)
+            certificate = authority.issue(address, f"*.{DOMAIN}")
             self._options += ["--tls-cert", certificate, "--tls-key", certificate]
         self.start()
 

@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "gateway_state/presets.h"
 #include "os/unix_socket.h"
+#include "space-api/access.h"
 #include "space-api/attachments.h"
 #include "space-api/verbs.h"
 #include "tenant/share.h"
@@ -39,6 +40,9 @@ void dispatch(Conversation& talk) {
                                                                   {"verb", run_verb},
                                                                   {"token", issue_token},
                                                                   {"pass", issue_pass},
+{"passes", issue_passes},
+{"find_pass", find_pass},
+{"probe", probe},
                                                                   {"dial", dial},
                                                                   {"watch", watch},
                                                                   {"advice", advise},

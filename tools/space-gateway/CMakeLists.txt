@@ -1,5 +1,5 @@
 space_tool(space-gateway USES common os root btrfs sandbox tenant policy gateway_wire net gateway_state template
-           provision cli pipe PACKAGES libcrypto)
+           provision cli pipe driver PACKAGES libcrypto)
 space_helper(space-monitor DIRECTORY monitor USES common os root sandbox policy gateway_wire net gateway_state
              cli)
 space_helper(space-aws-secret DIRECTORY aws-secret USES common os root aws cli)
@@ -9,3 +9,4 @@ space_helper(space-resolver DIRECTORY resolver SOURCES resolver/main.cc USES com
 # Debian 12's c-ares has only the calls that later releases deprecate.
 target_compile_definitions(space-resolver PRIVATE CARES_NO_DEPRECATED)
 add_subdirectory(front)
+space_helper(space-link DIRECTORY link USES common os root sandbox client cli driver)

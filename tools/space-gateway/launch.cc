@@ -6,6 +6,7 @@
 #include "common/error.h"
 #include "common/file.h"
 #include "common/units.h"
+#include "driver/verbs.h"
 #include "gateway_state/monitor_launch.h"
 #include "gateway_wire/launch.h"
 #include "net/sockets.h"
@@ -75,15 +76,16 @@ std::vector<ProcessId> launch_gateway(const GatewayFiles& files, const Fd& netns
                                    enter(cgroup);
                                    set_limit(RLIMIT_FSIZE, kFrontFileBytes);
                                  }});
-  const ProcessId monitor = spawn({.argv = {helper_path("space-monitor"), files.id(), files.family()},
-                                   .env = std::vector{"SPACE_ROOT=" + files.root().path()},
+  const Spawn monitor{.argv = {helper_path("space-monitor"), files.id(), files.family()},
+                                   .variables = {{"SPACE_ROOT", files.root().path()}},
                                    .fds = {{STDERR_FILENO, log.get()},
                                            {kMonitorFrontFd, monitor_end.get()},
                                            {kMonitorControlFd, control.get()},
                                            {kMonitorNetnsFd, netns.get()}},
                                    .detach = true,
-                                   .prepare = [&] { enter(cgroup); }});
-  return {monitor, front};
+                                   .prepare = [&] { enter(cgroup); }};
+  // A link may have to wake the sandbox that it leads to.
+  return {spawn(driver::without_environment(monitor, files.root())), front};
 }
 
 std::string first_complaint(const GatewayFiles& files) {

@@ -34,8 +34,16 @@ void configure(Record& record, const GatewayFiles& files, const Wishes& wishes) 
   LocalSettings settings = stored ? *stored : LocalSettings::of_host(files.root());
   for (const std::uint16_t port : spec.host_ports) require_host_port(files.root(), port);
   settings.host_ports.insert(spec.host_ports.begin(), spec.host_ports.end());
+  for (Link link : spec.links) {
+    link.sandbox = resolve_sandbox(files.root().of_tenant(record.tenant), link.sandbox);
+    settings.links[link.port] = link;
+  }
+  for (const auto& [port, link] : settings.links) {
+    if (settings.host_ports.contains(port)) throw Error(Exit::usage, cat("port ", port), "is given to both --link and --host-port");
+  }
   check_settings(settings, policy);
   store_secrets(files, policy, take_secrets(spec.secrets, wishes.secrets));
+  store_secrets(files, policy, take_secrets(rules_with_values(policy, spec.secrets)));
   require_passed_secrets(files, policy, record);
 
   // A new sandbox has nothing to lose yet and a user who waits, so its monitor does the syncing afterwards.

@@ -19,9 +19,11 @@ void add_missing(std::vector<Item>& list, const Item& item) {
   if (std::ranges::find(list, item) == list.end()) list.push_back(item);
 }
 
+std::string variable_of(const CredentialRule& rule) { return rule.secret.substr(kPassedSecretPrefix.size()); }
+
 Secret value_of(const std::string& name, const std::vector<PassedSecret>& taken) {
   for (const PassedSecret& secret : taken) {
-    if (secret.rule.env == name) return Secret(secret.value.reveal());
+    if (variable_of(secret.rule) == name) return Secret(secret.value.reveal());
   }
   const char* value = std::getenv(secret_variable(name).c_str());
   if (value != nullptr) return clean_value(Secret(value), name);
@@ -55,7 +57,7 @@ void check_replacement(const GatewayFiles& files, const Policy& policy, const Pa
     }
   }
   if (missing.empty()) return;
-  throw Error(Exit::conflict, {}, cat(secret.rule.env, " already has another value, for other destinations"),
+  throw Error(Exit::conflict, {}, cat(variable_of(secret.rule), " already has another value, for other destinations"),
               cat("use another variable, or replace it there too with ", join(missing, " ")));
 }
 
@@ -68,7 +70,7 @@ void store_secret(const GatewayFiles& files, const PassedSecret& secret) {
   file->hosts.push_back(secret.rule.host);
   file->updated_at = unix_time();
   // The present file may be a parent's, a sibling's or a child's too.
-  if (files.has_relatives()) files.detach_secret(secret.rule.env);
+  if (files.has_relatives()) files.detach_secret(variable_of(secret.rule));
   write_secret_file(files.secret(secret.rule.secret), *file);
 }
 
@@ -78,12 +80,22 @@ std::vector<PassedSecret> take_secrets(const std::vector<CredentialRule>& rules,
                                        const std::vector<PassedSecret>& taken) {
   std::vector<PassedSecret> secrets;
   try {
-    for (const CredentialRule& rule : rules) secrets.push_back({rule, value_of(rule.env, taken)});
+    for (const CredentialRule& rule : rules) secrets.push_back({rule, value_of(variable_of(rule), taken)});
   } catch (const Error& error) {
     throw Error(Exit::usage, "--secret", error);
   }
-  for (const CredentialRule& rule : rules) erase_variable(secret_variable(rule.env));
+  for (const CredentialRule& rule : rules) erase_variable(secret_variable(variable_of(rule)));
   return secrets;
+}
+
+std::vector<CredentialRule> rules_with_values(const Policy& policy, const std::vector<CredentialRule>& flags) {
+  std::vector<CredentialRule> rules;
+  std::ranges::copy_if(policy.credentials, std::back_inserter(rules), [&](const CredentialRule& rule) {
+    return is_served() && rule.secret.starts_with(kPassedSecretPrefix) &&
+           std::ranges::count(flags, rule.secret, &CredentialRule::secret) == 0 &&
+           std::getenv(secret_variable(variable_of(rule)).c_str()) != nullptr;
+  });
+  return rules;
 }
 
 void store_secrets(const GatewayFiles& files, const Policy& applied,
@@ -97,8 +109,7 @@ void require_passed_secrets(const GatewayFiles& files, const Policy& policy, con
   std::vector<std::string> flags;
   for (const CredentialRule& rule : policy.credentials) {
     if (!rule.secret.starts_with(kPassedSecretPrefix) || exists(files.secret(rule.secret))) continue;
-    const std::string variable = rule.secret.substr(kPassedSecretPrefix.size());
-    add_missing(variables, variable);
+    add_missing(variables, variable_of(rule));
     add_missing(flags, flag_for(rule));
   }
   if (variables.empty()) return;

@@ -18,6 +18,10 @@ struct PassedSecret {
 std::vector<PassedSecret> take_secrets(const std::vector<CredentialRule>& rules,
                                        const std::vector<PassedSecret>& taken = {});
 
+// A server's caller may also send a value that only its policy names, as a header's is. These are the rules
+// for such values.
+std::vector<CredentialRule> rules_with_values(const Policy& policy, const std::vector<CredentialRule>& flags);
+
 // For this sandbox and its later forks. Throws Exit::conflict, and stores none, if `applied` would send a new
 // value where only the old one was meant to go.
 void store_secrets(const GatewayFiles& files, const Policy& applied,

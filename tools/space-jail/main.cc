@@ -7,6 +7,7 @@
 #include "common/file.h"
 #include "common/report.h"
 #include "common/text.h"
+#include "driver/alarm.h"
 #include "driver/setup.h"
 #include "installation/vmm_choice.h"
 #include "pipe/spec_flags.h"
@@ -86,6 +87,7 @@ void up(Step& step, const UpFlags& flags, std::atomic_flag& warned) {
     if (!record.pool.empty()) warm_up(sandbox);
   }
   touch(step.root().activity_path(record.id));
+  driver::start_timer(sandbox);
   step.finish();
 }
 

@@ -21,7 +21,7 @@ std::string origin_of(const Template& entry) {
 }  // namespace
 
 Json to_json(const Volume& volume, const Template& entry) {
-  return Json::object({{"v", 1},
+  Json json = Json::object({{"v", 1},
                        {"name", full_tag(entry.name)},
                        {"digest", entry.digest},
                        {"size", stored_bytes(volume, entry)},
@@ -29,6 +29,8 @@ Json to_json(const Volume& volume, const Template& entry) {
                        {"origin", origin_of(entry)},
                        {"live", entry.live.has_value()},
                        {"command", entry.command.to_json()}});
+  if (entry.live) json.set("machine", entry.live->to_json());
+  return entry.provenance.sandbox.empty() ? json : json.set("sandbox", entry.provenance.sandbox);
 }
 
 void print_templates(const Volume& volume, const std::vector<Template>& templates) {
@@ -39,6 +41,18 @@ void print_templates(const Volume& volume, const std::vector<Template>& template
                     format_duration(age), origin_of(entry)});
   }
   print_table(rows);
+}
+
+Template tag_template(const Root& root, const Volume& volume, const std::string& source,
+                      const std::vector<std::string>& names) {
+  const auto found = find_template(root, volume, source);
+  if (!found) throw no_such_template(source);
+  for (const std::string& name : names) full_tag(name);
+  // A tenant that names one of the host's templates keeps it on the volume.
+  const bool is_own = !digest_prefix(source) && exists(tag_path(root, source));
+  const auto turn = admit(root, is_own ? Share() : share_of_files(volume.object_path(found->object)));
+  for (const std::string& name : names) volume.set_ref(tag_path(root, name), found->object);
+  return *found;
 }
 
 void remove_template(const Root& root, const Volume& volume, const std::string& reference) {

@@ -11,7 +11,7 @@
 namespace space {
 namespace {
 
-enum class Verb { build, import, list, remove };
+enum class Verb { build, import, list, tag, remove };
 
 struct Request {
   Verb verb = Verb::list;
@@ -51,15 +51,21 @@ Request parse_request(int argc, char** argv) {
   list.flag("--json", request.json, "One JSON object a line");
   list.flag("-q,--quiet", request.quiet, "Names only");
 
+  CommandLine tag = line.verb("tag", "Give a template more names");
+  tag.operand("SOURCE", request.source, "NAME, NAME:TAG or a digest");
+  tag.operands("NAME", request.names, "NAME or NAME:TAG");
+
   CommandLine remove = line.verb("rm", "Remove templates; their sandboxes go on");
   remove.operands("NAME", request.names, "NAME, NAME:TAG or a digest");
   line.parse(argc, argv);
 
   if (build.given()) request.verb = Verb::build;
   if (import.given()) request.verb = Verb::import;
+  if (tag.given()) request.verb = Verb::tag;
   if (remove.given()) request.verb = Verb::remove;
   if (build.given() || import.given()) request.name = full_tag(request.name);
   if (remove.given() && request.names.empty()) throw Error(Exit::usage, "rm", "which template?");
+  if (tag.given() && request.names.empty()) throw Error(Exit::usage, "tag", "which new name?");
   return request;
 }
 
@@ -105,6 +111,8 @@ Exit template_main(int argc, char** argv) {
   if (request.verb == Verb::remove) return remove(root, volume, request.names);
   if (request.verb == Verb::list) {
     list(root, volume, request);
+  } else if (request.verb == Verb::tag) {
+    print_line(tag_template(root, volume, request.source, request.names).digest);
   } else {
     print_line(make(root, volume, request).digest);
   }

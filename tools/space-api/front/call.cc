@@ -41,7 +41,15 @@ Call::Call(Server& server, const Visitor& visitor, HttpStream& http, Http1Head h
       head_(std::move(head)),
       awaits_invitation_(has_header_item(head_.headers, "expect", "100-continue")) {}
 
+std::optional<std::string> Call::domain_of_ports() const {
+  if (server_.domain.empty() || visitor_.is_local) return std::nullopt;
+  const std::string host = header("host");
+  const std::size_t colon = host.ends_with(']') ? std::string::npos : host.rfind(':');
+  return server_.domain + host.substr(std::min(colon, host.size()));
+}
+
 Credentials Call::credentials() const {
+  if (token_) return {*token_};
   const std::string authorization = header("authorization");
   if (authorization.empty()) return visitor_.is_local ? Credentials{.socket = http_.fd()} : throw no_token();
   std::string token = bearer_token(authorization);

@@ -21,6 +21,11 @@ class Call {
   const Http1Head& head() const { return head_; }
   std::string header(std::string_view name) const { return header_value(head_.headers, name); }
 
+  // The server's domain, with the port that this client has come to.
+  std::optional<std::string> domain_of_ports() const;
+
+  // In place of what the header Authorization has.
+  void use_token(std::string token) { token_ = std::move(token); }
   Credentials credentials() const;
   Json ask(std::string_view operation, Json request = Json::object()) const;
 
@@ -73,6 +78,7 @@ class Call {
   const Visitor& visitor_;
   HttpStream& http_;
   Http1Head head_;
+  std::optional<std::string> token_;
   std::vector<std::string> operands_;
   std::multimap<std::string, std::string> query_;
   bool awaits_invitation_;

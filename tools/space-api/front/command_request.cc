@@ -5,9 +5,8 @@
 #include "common/text.h"
 
 namespace space::api {
-namespace {
 
-std::string c_string_in(const Json& json, std::size_t longest = kMaxFrame) {
+std::string c_string_in(const Json& json, std::size_t longest) {
   std::string text = json.string_or("");
   if (text.find('\0') != std::string::npos) json.reject("has a NUL byte");
   if (text.size() > longest) json.reject(cat("is longer than ", longest, " bytes"));
@@ -25,8 +24,6 @@ void add_variables(SessionRequest& request, const Json& variables) {
     }
   }
 }
-
-}  // namespace
 
 WindowSize window_size_in(const Json& json) {
   json.refuse_unknown_keys({"rows", "columns"});

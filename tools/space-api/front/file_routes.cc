@@ -1,20 +1,18 @@
-// Files of the guest. Every path here is the guest's, and the front has no file system to mistake it for.
+// Files of the guest.
 #include <sys/stat.h>
 
 #include <charconv>
 
 #include "agent_wire/tree_entry.h"
 #include "client/outcome.h"
-#include "client/stream_writer.h"
 #include "common/text.h"
 #include "front/guest.h"
+#include "front/guest_files.h"
 #include "front/routes.h"
 #include "front/task.h"
 
 namespace space::api {
 namespace {
-
-constexpr std::size_t kLongestListing = 16 * kMiB;
 
 using FileWork = std::function<void(const Client& client, const std::string& path)>;
 
@@ -27,76 +25,40 @@ void at_path(Call& call, const FileWork& work) {
   });
 }
 
-void converse(const Client& client, const std::function<void(Connection&)>& conversation) {
-  Connection connection(client, Connection::Probe::silence);
-  connection.converse([&] { conversation(connection); });
-}
-
 Json entry_in(const Message& message) {
   const auto mode = static_cast<mode_t>(message.number(Field::mode, UINT32_MAX));
   std::string octal;
   for (const unsigned shift : {9U, 6U, 3U, 0U}) octal += cat((mode >> shift) & 7U);
   Json entry = Json::object(
       {{"path", message.text(Field::path)},
-       {"type", S_ISREG(mode)   ? "file"
-                : S_ISDIR(mode) ? "directory"
-                : S_ISLNK(mode) ? "symlink"
-                                : "other"},
+       {"type", type_of(mode)},
        {"size", message.number(Field::size)},
        {"mode", octal},
        {"uid", message.number(Field::uid)},
        {"gid", message.number(Field::gid)},
-       {"modified", format_time(std::clamp<std::int64_t>(time_in(message).tv_sec, 0, kLatestTime))}});
+       {"modified", format_time(modified_at(message))}});
   return S_ISLNK(mode) ? entry.set("target", message.text(Field::target)) : entry;
-}
-
-// The path itself comes first.
-std::vector<Json> entries_of(const Client& client, const std::string& path, std::uint64_t depth) {
-  std::vector<Json> entries;
-  converse(client, [&](Connection& connection) {
-    entries.clear();
-    connection.send(Message(Type::entries).add(Field::path, path).add(Field::depth, depth));
-    std::size_t size = 0;
-    for (Message message = connection.receive(); entries.empty() || message.type() != Type::done;
-         message = connection.receive()) {
-      size += message.encoded().size() + kKiB / 2;
-      if (size > kLongestListing)
-        throw Error(Exit::conflict, path, "has too many entries to list", "ask for less depth, or run find");
-      entries.push_back(entry_in(message.expect(Type::entry)));
-    }
-  });
-  return entries;
 }
 
 void stat_file(Call& call) {
   at_path(call, [&](const Client& client, const std::string& path) {
-    call.reply(200, entries_of(client, path, 0).front());
+    call.reply(200, entry_in(entries_of(client, path, 0).front()));
   });
 }
 
 void list(Call& call) {
   const std::uint64_t depth = call.number("depth", 1, 1, 64);
   at_path(call, [&](const Client& client, const std::string& path) {
-    const std::vector<Json> entries = entries_of(client, path, depth);
-    call.reply(200, Json::object({{"entries", Json::array_of(std::span(entries).subspan(1))}}));
+    const std::vector<Message> entries = entries_of(client, path, depth);
+    Json listed = Json::array();
+    for (const Message& entry : std::span(entries).subspan(1)) listed.push(entry_in(entry));
+    call.reply(200, Json::object({{"entries", listed}}));
   });
 }
 
 void read_content(Call& call) {
   at_path(call, [&](const Client& client, const std::string& path) {
-    std::uint64_t delivered = 0;
-    converse(client, [&](Connection& connection) {
-      std::uint64_t position = 0;
-      StreamWriter writer([&](std::string_view bytes) { call.write(bytes); }, UINT64_MAX, position,
-                          delivered);
-      connection.send(Message(Type::get).add(Field::path, path));
-      const Message first = connection.receive();
-      if (first.type() == Type::directory)
-        throw Error(Exit::conflict, path, "is a directory", "files/tree gives an archive of one");
-      writer.accept(first);
-      if (!call.has_begun()) call.begin(kBytes);
-      while (!writer.finished()) writer.accept(connection.receive());
-    });
+    reply_with_file(call, client, path, Error(Exit::conflict, path, "is a directory", "files/tree gives an archive of one"));
   });
 }
 
@@ -122,26 +84,7 @@ void write_content(Call& call) {
   Message header(Type::file);
   add_time(header.add(Field::mode, mode_in(call)), now);
   at_path(call, [&](const Client& client, const std::string& path) {
-    std::uint64_t size = 0;
-    converse(client, [&](Connection& connection) {
-      if (size > 0)
-        throw Error(Exit::conflict, path, "the upload was cut, as by a snapshot", "send it again");
-      const auto send = [&](const Message& message) {
-        if (const auto answer = connection.send_all(message)) answer->unexpected();
-      };
-      connection.send(Message(Type::put).add(Field::path, path).add(Field::user, user_in(call, client)));
-      connection.receive().expect(Type::done);
-      send(header);
-      for (std::string_view piece; !(piece = call.read_piece()).empty();) {
-        for (std::string_view part; !(part = piece.substr(0, kMaxData)).empty();
-             piece.remove_prefix(part.size()))
-          send(Message(Type::file_data)
-                   .add(Field::offset, std::exchange(size, size + part.size()))
-                   .add(Field::data, part));
-      }
-      connection.send(Message(Type::file_end).add(Field::size, size));
-      connection.receive().expect(Type::done);
-    });
+    send_file(client, Message(Type::put).add(Field::path, path).add(Field::user, user_in(call, client)), [&] { return call.read_piece(); }, header);
   });
 }
 
@@ -149,16 +92,13 @@ void watch(Call& call) {
   constexpr std::array kChanges{"missed", "created", "written", "removed", "renamed", "attributes"};
   const bool is_recursive = call.flag("recursive");
   at_path(call, [&](const Client& client, const std::string& path) {
-    converse(client, [&](Connection& connection) {
-      connection.send(Message(Type::watch).add(Field::path, path).add(Field::descendants, is_recursive));
-      connection.receive().expect(Type::done);
-      call.write_line(Json::object({{"change", call.has_begun() ? "missed" : "watching"}, {"path", path}}));
-      while (!wait_for(call.http().fd(), POLLRDHUP, 0s)) {
-        const Message message = connection.receive();
-        if (message.type() == Type::notice) continue;
-        const std::uint64_t change = message.expect(Type::changed).number(Field::change, kChanges.size() - 1);
-        call.write_line(Json::object({{"change", kChanges.at(change)}, {"path", message.text(Field::path)}}));
-      }
+    const Message request = Message(Type::watch).add(Field::path, path).add(Field::descendants, is_recursive);
+    follow_changes(call, client, request, [&](const Message& message) {
+      if (message.type() == Type::done)
+        call.write_line(Json::object({{"change", call.has_begun() ? "missed" : "watching"}, {"path", path}}));
+      if (message.type() != Type::changed) return;
+      const std::uint64_t change = message.number(Field::change, kChanges.size() - 1);
+      call.write_line(Json::object({{"change", kChanges.at(change)}, {"path", message.text(Field::path)}}));
     });
   });
 }

@@ -20,9 +20,13 @@ JsonLines FrontPassage::watch(const Json& request) {
   return server_.watches.subscribe(server_.root, request, credentials_.token);
 }
 
+ServedClient client_of(const Errand& errand, const std::string& sandbox, Wakes wakes) {
+  return {std::make_shared<FrontPassage>(errand.server, errand.credentials),
+          Json::object({{"sandbox", sandbox}, {"wake", wakes == Wakes::yes}})};
+}
+
 void in_guest(Call& call, Wakes wakes, const std::function<void(const Client&)>& work) {
-  const ServedClient client(std::make_shared<FrontPassage>(call.server(), call.credentials()),
-                            Json::object({{"sandbox", call.operand(0)}, {"wake", wakes == Wakes::yes}}));
+  const ServedClient client = client_of(call, call.operand(0), wakes);
   try {
     work(client);
   } catch (const HttpCut&) {
@@ -37,11 +41,11 @@ void in_guest(Call& call, Wakes wakes, const std::function<void(const Client&)>&
   }
 }
 
-std::optional<Outcome> run_session(const Call& call, Session& session,
+std::optional<Outcome> run_session(const Errand& errand, Session& session,
                                    const std::function<void()>& each_turn) {
   while (!session.finished()) {
     PollSet set;
-    notice_hang_up(call, set);
+    errand.watch(set);
     session.watch(set);
     set.run();
     session.advance();

@@ -3,7 +3,7 @@
 
 #include "client/served_client.h"
 #include "client/session.h"
-#include "front/call.h"
+#include "front/errand.h"
 
 namespace space::api {
 
@@ -23,12 +23,14 @@ class FrontPassage : public Passage {
 
 enum class Wakes : bool { no, yes };
 
+ServedClient client_of(const Errand& errand, const std::string& sandbox, Wakes wakes);
+
 // Runs `work` on the sandbox that is the call's first operand. What fails in there is the guest's state, and
 // not a fault of the server: a 409.
 void in_guest(Call& call, Wakes wakes, const std::function<void(const Client&)>& work);
 
 // Until the session has finished, or the client has gone. `each_turn` is called after each.
-std::optional<Outcome> run_session(const Call& call, Session& session,
+std::optional<Outcome> run_session(const Errand& errand, Session& session,
                                    const std::function<void()>& each_turn = {});
 
 }  // namespace space::api

@@ -37,6 +37,7 @@ class Tunnel {
 
   Fd take_socket() { return std::move(ends_.first); }
   bool was_cut() const { return was_cut_; }
+  const Ingress& ingress() const { return *client_.record().ingress; }
 
  private:
   void carry() {
@@ -58,6 +59,16 @@ class Tunnel {
   std::atomic<bool> was_cut_ = false;
   Task task_;
 };
+
+Request as_the_guest_gets_it(const PortRequest& request, std::string host) {
+  constexpr std::string_view kPort = "{port}";
+  Request sent = request.forwarded;
+  if (host.empty()) return sent;
+  if (const std::size_t at = host.find(kPort); at != std::string::npos) host.replace(at, kPort.size(), cat(request.port));
+  remove_header(sent.headers, "x-forwarded-host");
+  sent.headers.push_back({"X-Forwarded-Host", std::exchange(sent.authority, host)});
+  return sent;
+}
 
 void send_body(Call& call, HttpStream& guest) {
   Rollback broken([&] { shutdown(guest.fd(), SHUT_WR); });
@@ -99,7 +110,7 @@ void serve_port(Call& call, const PortRequest& request) {
   Tunnel tunnel(call, request);
   HttpStream guest(tunnel.take_socket());
   guest.give_up_with(call.http().fd());
-  guest.write_head(forwarded);
+  guest.write_head(as_the_guest_gets_it(request, tunnel.ingress().host));
   guest.flush(Call::kLongestStall);
   const Rollback wait_as_usual([&] { call.http().give_up_with(-1); });
   std::optional<Task> sender;

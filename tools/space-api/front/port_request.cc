@@ -77,11 +77,11 @@ std::string take_from_headers(Headers& headers) {
   std::string token = header_value(headers, "space-token");
   std::erase_if(headers, [&](const Header& header) {
     const std::string bearer = same_text(header.name, "authorization") ? bearer_token(header.value) : "";
-    const bool is_ours = bearer.starts_with(kAttachmentPrefix) || bearer.starts_with(kManagementPrefix);
+    const bool is_ours = is_our_token(bearer);
     if (is_ours && token.empty()) token = bearer;
     return is_ours;
   });
-  for (const char* name : {"space-token", "space-sandbox", "space-port"}) remove_header(headers, name);
+  for (const char* name : {"space-token", "space-sandbox", "space-port", kEnvironmentHeader}) remove_header(headers, name);
   return token;
 }
 

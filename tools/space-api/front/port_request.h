@@ -9,6 +9,9 @@ namespace space::api {
 
 constexpr std::string_view kTokenName = "space_token";  // in a query
 
+// Only the server itself sets this, so the guest may believe it: the variables of the sandbox's commands.
+constexpr const char* kEnvironmentHeader = "Space-Environment";
+
 // A browser lets no other guest's page set a cookie with this prefix, but takes one only over TLS.
 inline std::string cookie_name(bool has_tls) { return (has_tls ? "__Host-" : "") + std::string(kTokenName); }
 

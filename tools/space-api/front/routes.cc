@@ -41,21 +41,27 @@ const Routes& all_routes() {
 
 }  // namespace
 
-void dispatch(Call& call) {
+bool dispatch(Call& call, const Routes& routes) {
   const Target target = Target::parse(call.head().target);
   std::vector<std::string> methods;
-  for (const Route& route : all_routes()) {
+  for (const Route& route : routes) {
     auto operands = operands_in(target.segments, route.pattern);
     if (operands) methods.push_back(route.method);
     if (!operands || route.method != call.head().method) continue;
     check_query(target, route);
     call.bind(*std::move(operands), target.query);
-    return route.serve(call);
+    route.serve(call);
+    return true;
   }
-  if (methods.empty()) throw Error(Exit::not_found, "the URL", "no such route", "see /v1/openapi.yaml");
+  if (methods.empty()) return false;
   call.add_header("Allow", join(methods, ", "));
   throw StatusError(405, Error(Exit::usage, call.head().method, "is not a method of this route",
                                "use " + join(methods, " or ")));
+}
+
+void dispatch(Call& call) {
+  if (!dispatch(call, all_routes()))
+    throw Error(Exit::not_found, "the URL", "no such route", "see /v1/openapi.yaml");
 }
 
 }  // namespace space::api

@@ -21,6 +21,8 @@ Routes file_routes();
 // What the command line uses.
 Routes passage_routes();
 
+// False if none has its path.
+bool dispatch(Call& call, const Routes& routes);
 void dispatch(Call& call);
 
 }  // namespace space::api

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "front/page.h"
 #include "front/routes.h"
 #include "front/verb_run.h"
 
@@ -19,16 +20,12 @@ Json with_names(const Call& call, Json arguments = Json::object()) {
   return arguments.set("names", std::vector{call.operand(0)});
 }
 
-Json only_object(Call& call, std::string_view verb, const Json& arguments) {
-  return Json::parse(output_of_verb(call, verb, arguments), verb);
-}
-
 // The pipeline's own members are of no use outside one.
 Json as_resource(Json descriptor) { return descriptor.erase("aim").erase("deadline"); }
 
 void reply_with_sandbox(Call& call, std::string_view verb, const Json& arguments,
                         std::uint16_t status = 200) {
-  call.reply(status, as_resource(only_object(call, verb, arguments)));
+  call.reply(status, as_resource(object_of_verb(call, verb, arguments)));
 }
 
 void create(Call& call) {
@@ -40,25 +37,16 @@ void create(Call& call) {
   reply_with_sandbox(call, "create", arguments, 201);
 }
 
-// A cursor is a place in the order, so a page stays right when sandboxes come and go.
 void list(Call& call) {
   const std::uint64_t limit = call.number("limit", kUsualPage, 1, kLargestPage);
-  const std::string after = call.query("cursor").value_or("");
-  std::map<std::string, Json> later;
+  std::map<std::string, Json> by_cursor;
   for (Json& sandbox : objects_of_verb(
            call, "list", Json::object({{"label", call.all("label")}, {"state", call.all("state")}}))) {
     std::string cursor = cat(sandbox["created"].string(), '_', sandbox["id"].string());
-    if (cursor > after) later.emplace(std::move(cursor), std::move(sandbox));
+    by_cursor.emplace(std::move(cursor), std::move(sandbox));
   }
-  Json page = Json::array();
-  Json next;
-  for (std::uint64_t count = 0; const auto& [cursor, sandbox] : later) {
-    page.push(sandbox);
-    if (++count < limit) continue;
-    if (count < later.size()) next = cursor;
-    break;
-  }
-  call.reply(200, Json::object({{"sandboxes", page}, {"next", next}}));
+  const Page page = page_of(by_cursor, call.query("cursor").value_or(""), limit);
+  call.reply(200, Json::object({{"sandboxes", page.items}, {"next", page.next}}));
 }
 
 void fork_sandbox(Call& call) {
@@ -75,7 +63,7 @@ void fork_sandbox(Call& call) {
   call.reply(201, Json::object({{"sandboxes", children}}));
 }
 
-void show_policy(Call& call) { call.reply(200, only_object(call, "policy-show", with_name(call))); }
+void show_policy(Call& call) { call.reply(200, object_of_verb(call, "policy-show", with_name(call))); }
 
 void change_policy(Call& call, std::string_view verb, const Json& arguments) {
   output_of_verb(call, verb, with_name(call, arguments));
@@ -84,12 +72,9 @@ void change_policy(Call& call, std::string_view verb, const Json& arguments) {
 
 void reply_with_port(Call& call, Json request) {
   Json port = call.ask("expose", request.set("sandbox", call.operand(0)).set("port", call.operand(1)));
-  if (const std::string& domain = call.server().domain; !domain.empty() && !call.visitor().is_local) {
-    const std::string host = call.header("host");
-    const std::size_t colon = host.ends_with(']') ? std::string::npos : host.rfind(':');
+  if (const auto domain = call.domain_of_ports())
     port.set("url", cat(call.visitor().is_encrypted ? "https://" : "http://", port["port"].natural(), '-',
-                        port["sandbox"].string(), '.', domain, host.substr(std::min(colon, host.size()))));
-  }
+                        port["sandbox"].string(), '.', *domain));
   call.reply(200, port);
 }
 
@@ -143,7 +128,7 @@ Routes sandbox_routes() {
        },
        {"follow"}},
       {"GET", one + "/stats",
-       [](Call& call) { call.reply(200, only_object(call, "stats", with_names(call).set("json", true))); }},
+       [](Call& call) { call.reply(200, object_of_verb(call, "stats", with_names(call).set("json", true))); }},
       {"GET", one + "/console",
        [](Call& call) {
          stream_verb(call, "logs", with_name(call).set("console", true), "text/plain; charset=utf-8");

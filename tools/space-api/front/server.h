@@ -16,6 +16,7 @@ struct Server {
   RootSide root;
   std::string domain;  // of guests' ports; may be empty
   std::string openapi;
+  std::string e2b_script;  // for guests: see e2b/guest_script.h
 
   Watches watches = {};
   Quota connections{1280, 4096};

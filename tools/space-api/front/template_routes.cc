@@ -34,16 +34,9 @@ void build(Call& call) {
                                  {"secret_values", input["secret_values"]}});
   arguments.set("input", input.erase("refresh").erase("secret_values"));
   const Upload context(call);
-  VerbRun run(call, "dockerfile", arguments, context.source());
-  std::string out;
-  bool has_failed = false;
-  while (const auto line = run.next()) {
-    has_failed |= line->has("failure");
-    out += unescape_bytes((*line)["out"].string_or(""));
-    if (line->has("err") && !has_failed)
-      call.write_line(Json::object({{"log", unescape_bytes((*line)["err"].string())}}));
-  }
-  run.conclude();
+  const std::string out = VerbRun(call, "dockerfile", arguments, context.source()).finish([&](std::string_view text) {
+    call.write_line(Json::object({{"log", text}}));
+  });
   call.write_line(made(call, out));
 }
 

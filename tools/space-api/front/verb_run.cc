@@ -12,10 +12,10 @@ constexpr std::size_t kLargestOutput = 64 * kMiB;
 
 }  // namespace
 
-VerbRun::VerbRun(Call& call, std::string_view verb, const Json& arguments, int upload)
-    : call_(call),
-      lines_(call.server().root.open("verb", Json::object({{"verb", verb}, {"arguments", arguments}}),
-                                     call.credentials(), upload)) {
+VerbRun::VerbRun(Errand errand, std::string_view verb, const Json& arguments, int upload)
+    : errand_(std::move(errand)),
+      lines_(errand_.server.root.open("verb", Json::object({{"verb", verb}, {"arguments", arguments}}),
+                                     errand_.credentials, upload)) {
   receive({});
 }
 
@@ -28,7 +28,7 @@ Json VerbRun::receive(const std::function<void()>& on_silence) {
     }
     PollSet set;
     set.wake_by(silence);
-    notice_hang_up(call_, set);
+    errand_.watch(set);
     set.add(lines_.fd(), POLLIN, [&] {
       if (!lines_.fill()) throw Unreachable(Error(Exit::failed, "the server", "its root side broke off"));
     });
@@ -55,25 +55,33 @@ void VerbRun::conclude() const {
   }
   for (const std::string_view line : lines) {
     constexpr std::string_view kMark = ": warning: ";
-    if (const std::size_t at = line.find(kMark); at != std::string::npos)
-      call_.add_header("Space-Warning", printable(line.substr(at + kMark.size())));
+    if (const std::size_t at = line.find(kMark); at != std::string::npos && errand_.call != nullptr)
+      errand_.call->add_header("Space-Warning", printable(line.substr(at + kMark.size())));
   }
 }
 
-std::string output_of_verb(Call& call, std::string_view verb, const Json& arguments) {
-  VerbRun run(call, verb, arguments);
+std::string VerbRun::finish(const std::function<void(std::string_view)>& log) {
   std::string out;
-  while (const auto line = run.next()) {
+  while (const auto line = next()) {
+    if (log && line->has("err") && failure_.is_null()) log(unescape_bytes((*line)["err"].string()));
     out += unescape_bytes((*line)["out"].string_or(""));
     if (out.size() > kLargestOutput)
       throw Error(Exit::conflict, "the answer", "would be too large", "narrow it down with a filter");
   }
-  run.conclude();
+  conclude();
   return out;
 }
 
-std::vector<Json> objects_of_verb(Call& call, std::string_view verb, const Json& arguments) {
-  const std::string out = output_of_verb(call, verb, arguments);
+std::string output_of_verb(const Errand& errand, std::string_view verb, const Json& arguments) {
+  return VerbRun(errand, verb, arguments).finish();
+}
+
+Json object_of_verb(const Errand& errand, std::string_view verb, const Json& arguments) {
+  return Json::parse(output_of_verb(errand, verb, arguments), verb);
+}
+
+std::vector<Json> objects_of_verb(const Errand& errand, std::string_view verb, const Json& arguments) {
+  const std::string out = output_of_verb(errand, verb, arguments);
   std::vector<Json> objects;
   for (const std::string_view line : split(out, '\n')) {
     if (!line.empty()) objects.push_back(Json::parse(line, verb));

@@ -3,6 +3,7 @@
 #include "api_wire/failure.h"
 #include "common/report.h"
 #include "common/text.h"
+#include "front/e2b/entry.h"
 #include "front/guest_ports.h"
 #include "front/routes.h"
 #include "os/unix_socket.h"
@@ -16,14 +17,21 @@ constexpr auto kIdleTime = 60s;
 // Returns whether the connection may be used again.
 bool answer(Server& server, const Visitor& visitor, HttpStream& http) {
   std::optional<Call> call;
+  bool is_e2b = false;
   const auto fail = [&](const std::exception& error) {
+    if (is_e2b && !call->has_begun()) return e2b::refuse(*call, error);
     (call ? *call : call.emplace(server, visitor, http, Http1Head())).fail(error);
   };
   try {
     call.emplace(server, visitor, http, http.read_head(Http1Parser::Expect::request, kTimeForHead));
-    if (!server.requests.allows(visitor.peer)) throw too_busy("the server", "too many requests");
     const std::optional<PortRequest> port = port_request(call->head(), server.domain, visitor.is_encrypted);
-    port ? serve_port(*call, *port) : dispatch(*call);
+    is_e2b = e2b::claims(call->head(), port);
+    if (!server.requests.allows(visitor.peer)) throw too_busy("the server", "too many requests");
+    if (is_e2b) {
+      e2b::serve(*call);
+    } else {
+      port ? serve_port(*call, *port) : dispatch(*call);
+    }
     call->finish();
   } catch (const HttpCut& cut) {
     if (cut.timed_out() && !(call && call->has_begun()))

@@ -1,11 +1,16 @@
 #include "monitor/dialer.h"
 
 #include <arpa/nameser.h>
+#include <unistd.h>
+
 #include <array>
 #include <cstring>
 
 #include "common/error.h"
 #include "common/text.h"
+#include "monitor/programs.h"
+#include "os/process.h"
+#include "os/unix_socket.h"
 
 namespace space {
 namespace {
@@ -36,9 +41,23 @@ bool read_head(const Fd& socket, std::string& head) {
   return recv(socket.get(), buffer.data(), head.size() - before, 0) > 0;
 }
 
+void dial_link(const Link& link, const Dialer::Done& done) {
+  Fd socket;
+  try {
+    auto [ours, theirs] = make_socket_pair();
+    if (run({.argv = {path_of(Program::link), link.sandbox, cat(link.its_port)}, .fds = {{STDIN_FILENO, theirs.get()}}}) != 0)
+      throw Error(Exit::failed, {}, "its process did not start");
+    socket = std::move(ours);
+  } catch (const Error& error) {
+    return done({}, cat("cannot connect to the linked sandbox: ", error.what()));
+  }
+  done(std::move(socket), {});
+}
+
 }  // namespace
 
 void Dialer::dial(Route route, Done done) {
+  if (route.link) return dial_link(*route.link, done);
   if (attempts_.size() >= kMaxAttempts) return done({}, "too many connections are being made at once");
   const Id id = ++last_id_;
   Attempt& attempt = attempts_.emplace(id, Attempt{std::move(route), std::move(done)}).first->second;

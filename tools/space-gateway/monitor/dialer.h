@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "gateway_state/link.h"
 #include "gateway_state/proxy.h"
 #include "monitor/resolver_client.h"
 #include "net/sockets.h"
@@ -17,6 +18,7 @@ struct Route {
   std::uint16_t port = 0;
   std::optional<Proxy> proxy;  // and with one:
   std::string authority;       // "host:port"
+  std::optional<Link> link;    // in place of all that
 };
 
 class Dialer {

@@ -6,7 +6,7 @@
 
 namespace space {
 
-enum class Program : std::uint8_t { resolver, aws_secret };
+enum class Program : std::uint8_t { resolver, aws_secret, link };
 
 // Keeps each one's file open from now on.
 void hold_programs();

@@ -40,7 +40,11 @@ std::vector<IpAddress> with_fallbacks(Judge& judge, Flow flow, const Decision& d
 }  // namespace
 
 Route find_route(Judge& judge, const Flow& given, const Decision& decision) {
-  if (given.address == gateway_address()) return {{IpAddress::from_v4(INADDR_LOOPBACK)}, given.port};
+  if (given.address == gateway_address()) {
+    const auto& links = judge.settings().links;
+    if (links.contains(given.port)) return {.link = links.at(given.port)};
+    return {{IpAddress::from_v4(INADDR_LOOPBACK)}, given.port};
+  }
   const Flow flow = judge.locate(given);
   // A proxy resolves the name again, so it gets one only where our own resolver has vouched for it.
   std::vector<std::string> names = judge.evidence().names_of(given.address);

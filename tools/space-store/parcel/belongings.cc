@@ -154,6 +154,7 @@ std::optional<std::string> tie_to_host(const Sandbox& sandbox) {
   }
   const auto settings = LocalSettings::load(files.local_settings());
   if (settings && !settings->host_ports.empty()) return "a --host-port";
+  if (settings && !settings->links.empty()) return "a --link";
   return std::nullopt;
 }
 

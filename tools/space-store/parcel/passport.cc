@@ -90,7 +90,7 @@ Record checked_record(const Json& json) {
                 .labels = checked_labels(json["labels"]),
                 .state = state,
                 .lifecycle = {.aim = state, .finished = true},
-                .template_name = checked_word(json["template"], json["template"].string(), 192, "._-:"),
+                .template_name = checked_word(json["template"], json["template"].string(), 255, "._-:"),
                 .machine = checked_machine(json["machine"]),
                 .limits = checked_limits(json["limits"]),
                 .command = checked_command(json["command"]),

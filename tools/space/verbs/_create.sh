@@ -26,9 +26,10 @@ take_flag() {
 take_create_option() {
   case ${rest[0]%%=*} in
     --spec | --name | --template | --cpus | --memory | --disk | --drive-iops | --drive-rate | --net-rate | --label | \
-      --cache | --idle | --ttl | --idle-ttl | --owner | --keep-for | --request-id) take_value create ;;
+      --cache | --idle | --ttl | --idle-ttl | --timer | --on-timer | --owner | --keep-for | \
+      --request-id) take_value create ;;
     --env | -e* | --env-file | --publish | -p* | --workdir | -w* | --user | -u*) take_value create ;;
-    --policy | --allow | --private | --host-port | --secret) take_value gateway ;;
+    --policy | --allow | --private | --host-port | --link | --secret) take_value gateway ;;
     --allow-all) take_flag gateway ;;
     --cold | --no-pool | --needs-command) take_flag create ;;
     -P | --publish-all) fail "$usage_code" "${rest[0]} is not supported (name each port with -p)" ;;

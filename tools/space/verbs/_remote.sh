@@ -7,7 +7,7 @@ goes_on_here() {
   local word
   for word; do [[ $word == -h || $word == --help ]] && return; done
   case $verb:${1:-} in
-    serve:* | token:* | create:* | run:*) return 0 ;;
+    serve:* | token:* | create:* | run:* | template:e2b) return 0 ;;
     exec:* | shell:* | attach:* | ps:* | kill:* | cp:* | sync:* | forward:*) return 0 ;;
     policy:learn) is_local_log "${2:-}" && return ;;
     template:build) for word; do [[ $word == --file || $word == --file=* || $word == -f* ]] && return; done ;;

@@ -23,11 +23,14 @@
 #   --allow-all               allow every public destination
 #   --private CIDR            let allowed names resolve into this private range
 #   --host-port PORT          show the guest this loopback port of the host
+#   --link PORT:NAME:PORT     show the guest a port of another sandbox, as host.space.internal:PORT
 #   --secret VAR@HOST[/PATH]  let it use, but not read, your $VAR in requests to HOST; also
 #                             PUT,DELETE:VAR@HOST, VAR@HOST/bot{} and 'VAR@HOST?key={}'
 #   --idle DURATION           unused time before `space suspend --idle` takes it (default: 6h)
 #   --ttl DURATION            time before `space suspend --idle` or `space gc` removes it
 #   --idle-ttl DURATION       unused time before those remove it
+#   --timer DURATION          how long it may run at a stretch, to the second (see space help timer)
+#   --on-timer ACTION         what happens then: remove (the default), suspend or stop
 #   --owner PID               remove it when this process ends
 #   --drive-iops N, --drive-rate SIZE, --net-rate SIZE     limits a second (default: 10000, 100M, none)
 #   -q                        print the name in place of the descriptor

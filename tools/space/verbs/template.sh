@@ -1,9 +1,11 @@
-# Build, import, commit, list and remove templates.
+# Build, import, commit, tag, list and remove templates.
 #
 # Usage: space template build NAME [--include PACKAGES] [--docker] [--suite NAME] [--refresh]
 #        space template build NAME --file DOCKERFILE [OPTION]... [CONTEXT]
 #        space template import NAME SOURCE [--plain-http]
 #        space template commit SANDBOX NAME
+#        space template tag SOURCE NAME...
+#        space template e2b base|code-interpreter-v1|e2b-volume
 #        space template ls [--json] [-q]
 #        space template rm NAME...
 #
@@ -15,6 +17,9 @@
 #   space template build app --file Dockerfile --allow example.org
 #   space template import py python:3.12-slim
 #   space run --template py -- python3 -V
+
+# shellcheck source-path=SCRIPTDIR source=_e2b_template.sh
+[[ ${1:-} != e2b ]] || . "$verbs/_e2b_template.sh" "${@:2}"
 if [[ ${1:-} == commit ]]; then
   shift
   exec space-commit "$@"

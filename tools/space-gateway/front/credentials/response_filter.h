@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "front/credentials/inflater.h"
+#include "http1/inflater.h"
 #include "front/credentials/redaction.h"
 #include "http1/http_message.h"
 #include "http1/refusal.h"

@@ -1,13 +1,13 @@
-#include "front/credentials/inflater.h"
+#include "http1/inflater.h"
 
 #include <zlib.h>
 
 #include <new>
 
-namespace space::front {
+namespace space {
 
 Inflater::Inflater() : stream_(std::make_unique<z_stream>()) {
-  // The window holds echoed keys, so it comes from the heap that is wiped.
+  // In a gateway the window holds echoed keys, so it comes from the heap that is wiped there.
   stream_->zalloc = [](void*, uInt count, uInt size) {
     return operator new(std::size_t{count} * size, std::nothrow);
   };
@@ -36,4 +36,4 @@ bool Inflater::inflate(Buffer& input, Buffer& out, std::size_t limit) {
   return true;
 }
 
-}  // namespace space::front
+}  // namespace space

@@ -6,7 +6,7 @@
 
 struct z_stream_s;
 
-namespace space::front {
+namespace space {
 
 // Decodes the gzip and deflate content codings, a bounded piece at a time.
 class Inflater {
@@ -25,4 +25,4 @@ class Inflater {
   bool mid_stream_ = false;
 };
 
-}  // namespace space::front
+}  // namespace space

@@ -1,0 +1,2 @@
+# Set how much longer a sandbox may run.
+exec space-timer "$@"
