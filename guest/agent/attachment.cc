@@ -63,7 +63,7 @@ bool Attachment::announce(Channel& channel) {
   }
   channel.queue(Message(Type::attached)
                     .add(Field::process, process_->id())
-.add(Field::pid, process_->pid())
+                    .add(Field::pid, process_->pid())
                     .add(Field::terminal, process_->has_terminal()));
   return announced_ = true;
 }

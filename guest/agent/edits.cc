@@ -61,7 +61,9 @@ void move(const std::string& path, const Message& request) {
 
 void set_access(const std::string& path, const Message& request) {
   const Fd object = open_source(path);
-  const auto id = [&](Field field) { return static_cast<id_t>(request.has(field) ? request.number(field, UINT32_MAX - 1) : -1); };
+  const auto id = [&](Field field) {
+    return static_cast<id_t>(request.has(field) ? request.number(field, UINT32_MAX - 1) : -1);
+  };
   check(chown(object.proc_path().c_str(), id(Field::uid), id(Field::gid)), "change the owner", path);
   if (request.has(Field::mode))
     check(chmod(object.proc_path().c_str(), request.number(Field::mode, ALLPERMS)), "change the mode", path);

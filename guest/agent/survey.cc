@@ -16,16 +16,19 @@ void add_attributes(const std::string& path, Message& message) {
     std::array<char, kMaxText> buffer;
     const ssize_t size = getxattr(path.c_str(), name.c_str(), buffer.data(), buffer.size());
     const std::string_view value(buffer.data(), std::max<ssize_t>(size, 0));
-    if (size >= 0 && value.find('\0') == std::string_view::npos) message.add(Field::attribute, cat(name, '=', value));
+    if (size >= 0 && value.find('\0') == std::string_view::npos)
+      message.add(Field::attribute, cat(name, '=', value));
   }
 }
 
-void send_entry(Surveyor& surveyor, const std::string& path, std::uint64_t depth, bool is_top, const MessageSink& sink) {
+void send_entry(Surveyor& surveyor, const std::string& path, std::uint64_t depth, bool is_top,
+                const MessageSink& sink) {
   Message entry(Type::entry);
   if (!surveyor.describe(path, entry.add(Field::path, path))) return;
   sink(entry);
   if (depth == 0 || !(is_top || S_ISDIR(entry.number(Field::mode)))) return;
-  for (const std::string& name : list_directory(path)) send_entry(surveyor, below(path, name), depth - 1, false, sink);
+  for (const std::string& name : list_directory(path))
+    send_entry(surveyor, below(path, name), depth - 1, false, sink);
 }
 
 }  // namespace
@@ -45,7 +48,8 @@ bool Surveyor::describe(const std::string& path, Message& message) {
   if (struct stat real{}; S_ISLNK(status->st_mode) && stat(path.c_str(), &real) == 0) {
     message.add(Field::real_mode, real.st_mode);
     std::array<char, PATH_MAX> whole;
-    if (realpath(path.c_str(), whole.data()) != nullptr) message.add(Field::real_path, std::string_view(whole.data()));
+    if (realpath(path.c_str(), whole.data()) != nullptr)
+      message.add(Field::real_path, std::string_view(whole.data()));
   }
   return true;
 }

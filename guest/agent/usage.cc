@@ -42,7 +42,10 @@ Message measure_usage() {
   struct statvfs disk{};
   check(statvfs("/", &disk), "examine the disk");
   Message answer(Type::done);
-  answer.add(Field::cpu_permille, std::clamp<std::int64_t>(1000 * (busy - busy_before) / std::max<std::int64_t>(all - all_before, 1), 0, 1000))
+  answer
+      .add(Field::cpu_permille,
+           std::clamp<std::int64_t>(1000 * (busy - busy_before) / std::max<std::int64_t>(all - all_before, 1),
+                                    0, 1000))
       .add(Field::memory_total, bytes("MemTotal:"))
       .add(Field::memory_used, bytes("MemTotal:") - bytes("MemAvailable:"))
       .add(Field::memory_cached, bytes("Cached:"))

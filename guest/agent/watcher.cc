@@ -32,51 +32,51 @@ Watcher::Watcher(const Message& request, MessageSink sink)
 }
 
 void Watcher::read_notices() {
-    alignas(inotify_event) std::array<char, 16384> buffer;
-    const std::size_t size = read_some(fd(), buffer);
-    for (std::size_t at = 0; at < size;) {
-      const auto& event = *reinterpret_cast<const inotify_event*>(buffer.data() + at);
-      take(event);
-      at += sizeof event + event.len;
-    }
+  alignas(inotify_event) std::array<char, 16384> buffer;
+  const std::size_t size = read_some(fd(), buffer);
+  for (std::size_t at = 0; at < size;) {
+    const auto& event = *reinterpret_cast<const inotify_event*>(buffer.data() + at);
+    take(event);
+    at += sizeof event + event.len;
   }
+}
 
-  // What a new directory got before it was watched is told as if it were made now.
+// What a new directory got before it was watched is told as if it were made now.
 void Watcher::add(const std::string& directory, bool is_new) {
-    constexpr std::uint32_t kEvents = IN_CREATE | IN_MODIFY | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_ONLYDIR;
-    const int number = inotify_add_watch(fd(), directory.c_str(), kEvents);
-    if (number < 0 && (errno == ENOENT || errno == ENOTDIR)) return;
-    directories_[check(number, "watch", directory)] = directory;
-    if (!with_descendants_) return;
-    for (const std::string& name : list_directory(directory)) {
-      const std::string path = below(directory, name);
-      if (is_new) tell(Change::created, path);
-      if (const auto status = status_of(path); status && S_ISDIR(status->st_mode)) add(path, is_new);
-    }
+  constexpr std::uint32_t kEvents = IN_CREATE | IN_MODIFY | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_ONLYDIR;
+  const int number = inotify_add_watch(fd(), directory.c_str(), kEvents);
+  if (number < 0 && (errno == ENOENT || errno == ENOTDIR)) return;
+  directories_[check(number, "watch", directory)] = directory;
+  if (!with_descendants_) return;
+  for (const std::string& name : list_directory(directory)) {
+    const std::string path = below(directory, name);
+    if (is_new) tell(Change::created, path);
+    if (const auto status = status_of(path); status && S_ISDIR(status->st_mode)) add(path, is_new);
   }
+}
 
 void Watcher::forget(const std::string& directory) {
-    for (const auto& [number, path] : directories_) {
-      if (path == directory || path.starts_with(directory + '/')) inotify_rm_watch(fd(), number);
-    }
+  for (const auto& [number, path] : directories_) {
+    if (path == directory || path.starts_with(directory + '/')) inotify_rm_watch(fd(), number);
   }
+}
 
 void Watcher::take(const inotify_event& event) {
-    if ((event.mask & IN_Q_OVERFLOW) != 0) return tell(Change::missed, top_);
-    const auto directory = directories_.find(event.wd);
-    if (directory == directories_.end()) return;
-    if ((event.mask & IN_IGNORED) != 0) {
-      if (directory->second == top_) throw Error(Exit::not_found, top_, "was removed");
-      return void(directories_.erase(directory));
-    }
-    if (event.len == 0) return;  // the directory above tells of it
-    const std::string path = below(directory->second, event.name);
-    const Change change = change_of(event.mask);
-    tell(change, path);
-    if (!with_descendants_ || (event.mask & IN_ISDIR) == 0) return;
-    if (change == Change::created) add(path, true);
-    if (change == Change::renamed) forget(path);
+  if ((event.mask & IN_Q_OVERFLOW) != 0) return tell(Change::missed, top_);
+  const auto directory = directories_.find(event.wd);
+  if (directory == directories_.end()) return;
+  if ((event.mask & IN_IGNORED) != 0) {
+    if (directory->second == top_) throw Error(Exit::not_found, top_, "was removed");
+    return void(directories_.erase(directory));
   }
+  if (event.len == 0) return;  // the directory above tells of it
+  const std::string path = below(directory->second, event.name);
+  const Change change = change_of(event.mask);
+  tell(change, path);
+  if (!with_descendants_ || (event.mask & IN_ISDIR) == 0) return;
+  if (change == Change::created) add(path, true);
+  if (change == Change::renamed) forget(path);
+}
 
 void Watcher::tell(Change change, const std::string& path) {
   Message message(Type::changed);
@@ -91,7 +91,8 @@ void send_changes_in(const Message& request, Channel& channel) {
   const auto send = [&](const Message& message) { channel.send(message, Deadline::never()); };
   Watcher watcher(request, send);
   send(Message(Type::done));
-  for (;;) wait_for(watcher.fd(), POLLIN, kLongestSilence) ? watcher.read_notices() : send(Message(Type::notice));
+  for (;;)
+    wait_for(watcher.fd(), POLLIN, kLongestSilence) ? watcher.read_notices() : send(Message(Type::notice));
 }
 
 KeptWatches::Kept::Kept(const Message& request)

@@ -75,8 +75,7 @@ void get_matches(Channel& channel, const Message& request) {
 }
 
 void entries(Channel& channel, const Message& request) {
-  send_entries(request,
-               [&](const Message& message) { send_soon(channel, message); });
+  send_entries(request, [&](const Message& message) { send_soon(channel, message); });
   send(channel, Message(Type::done));
 }
 
@@ -122,8 +121,7 @@ void work(Channel& channel, const Message& request) {
     if (request.type() == Type::sync_in) return sync_in(channel, request);
     if (request.type() == Type::sync_out) return sync_out(channel, request);
     if (request.type() == Type::entries) return entries(channel, request);
-    if (request.type() == Type::watch)
-      send_changes_in(request, channel);
+    if (request.type() == Type::watch) send_changes_in(request, channel);
     if (request.type() == Type::usage) return send(channel, measure_usage());
     if (request.type() == Type::connect) return connect(channel, request);
     is_edit(request.type()) ? edit(request, channel) : sync_drives();
@@ -149,7 +147,8 @@ void work(Channel& channel, const Message& request) {
 bool needs_worker(Type request) {
   return request == Type::get || request == Type::get_matches || request == Type::put ||
          request == Type::sync_in || request == Type::sync_out || request == Type::connect ||
-         request == Type::sync || request == Type::entries || request == Type::watch || request == Type::usage || is_edit(request);
+         request == Type::sync || request == Type::entries || request == Type::watch ||
+         request == Type::usage || is_edit(request);
 }
 
 pid_t start_worker(Channel& channel, const Message& request) {

@@ -174,7 +174,9 @@ class Handler(RequestHandler):  # type: ignore[misc]
         name = str(body.get("language") or "python").strip().lower()
         name = SHORT_NAMES.get(name, name)
         if name not in defaults and name not in kernels():
-            raise self.refuse(400, f"This template has no Jupyter kernel for {name}, only for {', '.join(kernels())}")
+            raise self.refuse(
+                400, f"This template has no Jupyter kernel for {name}, only for {', '.join(kernels())}"
+            )
         return name
 
     def context(self, wanted: str) -> Context:
@@ -215,7 +217,9 @@ class Execute(Handler):
         async with context.turn:
             await self.execute(context, body["code"], variables, body.get("env_vars") or {})
 
-    async def execute(self, context: Context, code: str, lasting: dict[str, str], passing: dict[str, str]) -> None:
+    async def execute(
+        self, context: Context, code: str, lasting: dict[str, str], passing: dict[str, str]
+    ) -> None:
         try:
             await context.set_variables(lasting, passing)
             if self.has_left:

@@ -89,7 +89,10 @@ def bars_of(axes: Any) -> list[Json]:
 def elements_of(axes: Any) -> tuple[str, list[Json]]:
     def series(artists: Any, word: str, points_of: Any) -> list[Json]:
         return [
-            {"label": label_of(artist, f"{word} {number}"), "points": [[plain(x), plain(y)] for x, y in points_of(artist)]}
+            {
+                "label": label_of(artist, f"{word} {number}"),
+                "points": [[plain(x), plain(y)] for x, y in points_of(artist)],
+            }
             for number, artist in enumerate(artists)
         ]
 
@@ -98,7 +101,11 @@ def elements_of(axes: Any) -> tuple[str, list[Json]]:
 
     if are_all(axes.patches, "Wedge"):
         return "pie", [
-            {"label": wedge.get_label(), "angle": plain(wedge.theta2 - wedge.theta1), "radius": plain(wedge.r)}
+            {
+                "label": wedge.get_label(),
+                "angle": plain(wedge.theta2 - wedge.theta1),
+                "radius": plain(wedge.r),
+            }
             for wedge in axes.patches
         ]
     if are_all(axes.containers, "BarContainer"):
@@ -120,7 +127,11 @@ def describe_figure(figure: Any) -> Json:
         charts.append(chart | describe_axis("x", axes.xaxis) | describe_axis("y", axes.yaxis))
     if len(charts) == 1:
         return charts[0]
-    return {"type": "superchart", "title": figure.texts[0].get_text() if figure.texts else None, "elements": charts}
+    return {
+        "type": "superchart",
+        "title": figure.texts[0].get_text() if figure.texts else None,
+        "elements": charts,
+    }
 
 
 def describe_table(table: Any) -> Json:
@@ -135,7 +146,7 @@ def add_format(kind: str, module: str, name: str, describe: Any) -> None:
             return None  # the picture or the text is worth more than these data
 
     formats = get_ipython().display_formatter
-    formats.formatters[kind] = BaseFormatter(parent=formats, format_type=kind)
+    formats.formatters[kind] = BaseFormatter(parent=formats, format_type=kind, print_method="_repr_nothing_")
     formats.formatters[kind].for_type_by_name(module, name, checked)
     formats.active_types = [*formats.active_types, kind]
 

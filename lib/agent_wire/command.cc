@@ -50,9 +50,9 @@ Command command_in(const Message& message) {
                   .timeout = std::chrono::milliseconds(message.number(Field::timeout_ms)),
                   .detached = message.flag(Field::detached),
                   .takes_input = message.flag(Field::takes_input),
-.outlives_client = message.flag(Field::outlives_client),
-.awaits_output = message.flag(Field::awaits_output),
-.note = message.text(Field::note, kMaxNote)};
+                  .outlives_client = message.flag(Field::outlives_client),
+                  .awaits_output = message.flag(Field::awaits_output),
+                  .note = message.text(Field::note, kMaxNote)};
   if (command.argv.empty()) throw Violation("a command without a name");
   if (message.flag(Field::terminal)) command.terminal = window_in(message);
   return command;

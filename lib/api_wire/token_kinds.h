@@ -11,7 +11,8 @@ constexpr std::string_view kAttachmentPrefix = "sat_";
 constexpr std::string_view kPortsPrefix = "spt_";
 
 inline bool is_our_token(std::string_view text) {
-  return text.starts_with(kManagementPrefix) || text.starts_with(kAttachmentPrefix) || text.starts_with(kPortsPrefix);
+  return text.starts_with(kManagementPrefix) || text.starts_with(kAttachmentPrefix) ||
+         text.starts_with(kPortsPrefix);
 }
 
 }  // namespace space

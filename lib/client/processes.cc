@@ -22,7 +22,7 @@ ProcessEntry entry_in(const Message& message) {
           .output = offsets_in(message),
           .argv = message.all(Field::argument),
           .outcome = message.has(Field::ending) ? std::optional(outcome_in(message)) : std::nullopt,
-.note = message.text(Field::note, kMaxNote)};
+          .note = message.text(Field::note, kMaxNote)};
 }
 
 }  // namespace

@@ -116,7 +116,7 @@ ServedClient::ServedClient(std::shared_ptr<Passage> passage, Json request)
               .template_name = first_.answer["template"].string(),
               .command = CommandDefaults::from_json(first_.answer["command"]),
               .gateway_env = first_.answer["gateway_env"].string_map(),
-.ingress = Ingress{.host = first_.answer["host"].string_or("")}},
+              .ingress = Ingress{.host = first_.answer["host"].string_or("")}},
       patience_(first_.answer["patience_ms"].integer()) {
   first_.answer.erase("command").erase("gateway_env");
   request_.set("sandbox", record_.id).set("timeline", first_.answer["timeline"]);

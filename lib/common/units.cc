@@ -107,7 +107,9 @@ std::string format_time(std::int64_t unix_seconds) {
 
 std::int64_t unix_time() { return std::time(nullptr); }
 
-std::int64_t unix_time_ms() { return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1); }
+std::int64_t unix_time_ms() {
+  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
+}
 
 std::optional<std::int64_t> parse_time_ms(std::string text) {
   if (text.size() > 10 && (text[10] == ' ' || text[10] == 't')) text[10] = 'T';

@@ -66,7 +66,9 @@ const std::array<EgressSpec::List, 5> EgressSpec::kLists{{
        spec.host_ports.push_back(parse_gateway_port(text));
      }},
     {"links", "--link", "PORT:NAME:PORT", "show a port of another sandbox as host.space.internal:PORT",
-     [](EgressSpec& spec, std::string_view text, const UserInput&) { spec.links.push_back(Link::parse(text)); }},
+     [](EgressSpec& spec, std::string_view text, const UserInput&) {
+       spec.links.push_back(Link::parse(text));
+     }},
     {"secrets", "--secret", "VAR@HOST[/PATH]", "let the guest use your $VAR at HOST without seeing it",
      [](EgressSpec& spec, std::string_view text, const UserInput&) {
        spec.secrets.push_back(parse_secret_flag(text));

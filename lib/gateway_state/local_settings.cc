@@ -75,7 +75,7 @@ void LocalSettings::save(const std::string& path, Durability survives) const {
                                   {"trust_file", escape_bytes(trust_file)},
                                   {"trust_directories", escape_bytes(trust_directories)},
                                   {"host_ports", ports},
-{"links", link_texts}});
+                                  {"links", link_texts}});
   replace_file(path, json.dump() + '\n', survives);
 }
 

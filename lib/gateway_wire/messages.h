@@ -148,6 +148,7 @@ struct Verdict {
   std::string rule;                          // the deciding rule, as the audit log names it
   std::string reason;                        // for a refusal: a sentence that the guest is shown
   std::vector<CredentialOffer> credentials;  // of this name and port, if TLS is inspected
+  bool explains = true;                      // a refusal; otherwise the guest is only cut off
 };
 
 struct Connected {

@@ -208,6 +208,7 @@ void fields(auto& io, Is<Verdict> auto& m) {
   io.prose(m.rule);
   io.prose(m.reason);
   io.list(m.credentials, kMaxCredentials, [&](auto& offer) { fields(io, offer); });
+  io.choice(m.explains, true);
 }
 
 void fields(auto& io, Is<Connected> auto& m) {

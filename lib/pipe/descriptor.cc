@@ -17,8 +17,8 @@ namespace {
 
 // Members that are ours although a descriptor need not have them: a stale one is dropped, not passed on.
 constexpr std::array<std::string_view, 17> kOptionalMembers{
-    "tenant", "idle_ttl", "public_ports", "reason", "parent", "expires", "exit_code", "checkpoints",
-    "net",    "gateway",  "vm",           "aim",    "usage",  "pool",    "ports", "timer", "ingress"};
+    "tenant",  "idle_ttl", "public_ports", "reason", "parent", "expires", "exit_code", "checkpoints", "net",
+    "gateway", "vm",       "aim",          "usage",  "pool",   "ports",   "timer",     "ingress"};
 
 Json describe_checkpoints(const Snapshots& snapshots) {
   Json list = Json::array();

@@ -101,12 +101,14 @@ bool IpNetwork::contains(const IpAddress& address) const {
 std::vector<IpNetwork> IpNetwork::without(const std::vector<IpNetwork>& holes) const {
   if (std::ranges::any_of(holes, [&](const IpNetwork& hole) { return hole.contains(*this); })) return {};
   std::vector<IpNetwork> inside;
-  std::ranges::copy_if(holes, std::back_inserter(inside), [&](const IpNetwork& hole) { return contains(hole); });
+  std::ranges::copy_if(holes, std::back_inserter(inside),
+                       [&](const IpNetwork& hole) { return contains(hole); });
   if (inside.empty()) return {*this};
   IpAddress::Bytes upper = base_.bytes();
   upper.at(bits_ / 8) |= 0x80U >> (bits_ % 8);
   std::vector<IpNetwork> rest = IpNetwork(base_, bits_ + 1).without(inside);
-  std::ranges::move(IpNetwork(IpAddress::from_v6(upper), bits_ + 1).without(inside), std::back_inserter(rest));
+  std::ranges::move(IpNetwork(IpAddress::from_v6(upper), bits_ + 1).without(inside),
+                    std::back_inserter(rest));
   return rest;
 }
 

@@ -188,13 +188,15 @@ Policy parse_policy(std::string_view text, std::string_view source, std::int64_t
   if (trim(without_bom(text)).empty()) throw Error(Exit::usage, source, "is empty", "{} denies everything");
   const Json document = Json::parse(text, source);
   if (document.is_object() && document.has("v")) document.version(1);
-  document.refuse_unknown_keys({"v", "default", "allow", "deny", "private", "no_intercept", "credentials"});
+  document.refuse_unknown_keys(
+      {"v", "default", "allow", "deny", "private", "no_intercept", "credentials", "explain"});
   Policy policy{.allow_by_default = read_default(document["default"]),
                 .allow = read_entries(document["allow"], parse_entries, input),
                 .deny = read_entries(document["deny"], parse_denials, input),
                 .private_networks = read_list(
                     document["private"], [&](std::string_view item) { return parse_network(item, input); }),
-                .no_intercept = read_list(document["no_intercept"], parse_exemption)};
+                .no_intercept = read_list(document["no_intercept"], parse_exemption),
+                .explains = document["explain"].boolean_or(true)};
   std::map<std::string, std::size_t> rules_per_host;
   for (const Json& item : document["credentials"].items()) {
     if (policy.credentials.size() == kMaxRules) {
@@ -211,14 +213,16 @@ Policy parse_policy(std::string_view text, std::string_view source, std::int64_t
 std::string format_policy(const Policy& policy) {
   Json credentials = Json::array();
   for (const CredentialRule& rule : policy.credentials) credentials.push(write_credential(rule));
-  return Json::object({{"v", 1},
-                       {"default", policy.allow_by_default ? "allow" : "deny"},
-                       {"allow", write_list(policy.allow)},
-                       {"deny", write_list(policy.deny)},
-                       {"private", write_list(policy.private_networks)},
-                       {"no_intercept", write_list(policy.no_intercept)},
-                       {"credentials", credentials}})
-      .dump_pretty();
+  Json json = Json::object({{"v", 1},
+                            {"default", policy.allow_by_default ? "allow" : "deny"},
+                            {"allow", write_list(policy.allow)},
+                            {"deny", write_list(policy.deny)},
+                            {"private", write_list(policy.private_networks)},
+                            {"no_intercept", write_list(policy.no_intercept)},
+                            {"credentials", credentials}});
+  // Left out otherwise, since a gateway of an earlier release may still be reading this.
+  if (!policy.explains) json.set("explain", false);
+  return json.dump_pretty();
 }
 
 }  // namespace space

@@ -67,6 +67,7 @@ struct Policy {
   std::vector<IpNetwork> private_networks;
   std::vector<PolicyEntry> no_intercept;
   std::vector<CredentialRule> credentials;
+  bool explains = true;  // a refusal, in an answer of HTTP; otherwise the connection is cut
 
   bool operator==(const Policy&) const = default;
 };

@@ -57,7 +57,7 @@ Record record_for(const Root& root, const Volume& volume, const Spec& spec, cons
                 .idle_limit = spec.idle_limit,
                 .idle_ttl = spec.idle_ttl,
                 .ports = spec.ports,
-.ingress = spec.ingress};
+                .ingress = spec.ingress};
   record.machine.caches = static_cast<unsigned>(spec.caches.size());
   if (!spec.caches.empty()) record.machine.cache_bytes = cache_drive_bytes(root);
   if (spec.ttl) record.expires_at = unix_time() + spec.ttl->count();

@@ -58,7 +58,8 @@ std::vector<Spec::Option> all_options() {
 std::vector<std::string> all_keys() {
   std::vector<std::string> keys{"v"};
   for (const Spec::Option& option : all_options()) keys.emplace_back(option.key);
-  keys.insert(keys.end(), {"cold", "no_pool", "labels", "env", "ports", "caches", "policy", "allow_all", "ingress"});
+  keys.insert(keys.end(),
+              {"cold", "no_pool", "labels", "env", "ports", "caches", "policy", "allow_all", "ingress"});
   for (const EgressSpec::List& list : EgressSpec::kLists) keys.emplace_back(list.key);
   return keys;
 }

@@ -49,13 +49,13 @@ std::optional<Template> load_template(const Volume& volume, const std::string& o
   if (!text) return std::nullopt;
   const Json json = Json::parse(*text, path);
   json.version(1);
-  Template loaded{
-      .name = name,
-      .digest = "sha256:" + object.substr(object.find('-') + 1),
-      .object = object,
-      .command = CommandDefaults::from_json(json["command"]),
-      .provenance = {json["origin"].string_or(""), json["key"].string_or(""), json["bases"].string_map(), json["sandbox"].string_or("")},
-      .created_at = json["created_at"].integer()};
+  Template loaded{.name = name,
+                  .digest = "sha256:" + object.substr(object.find('-') + 1),
+                  .object = object,
+                  .command = CommandDefaults::from_json(json["command"]),
+                  .provenance = {json["origin"].string_or(""), json["key"].string_or(""),
+                                 json["bases"].string_map(), json["sandbox"].string_or("")},
+                  .created_at = json["created_at"].integer()};
   if (json.has("live")) loaded.live = Machine::from_json(json["live"]);
   return loaded;
 }

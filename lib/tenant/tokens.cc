@@ -116,7 +116,8 @@ Caller Caller::of_token(const Token& token) {
 }
 
 std::optional<Caller> Caller::of_token(const Root& root, std::string_view token) {
-  if (token.starts_with(kAttachmentPrefix) || token.starts_with(kPortsPrefix)) return of_attachment(root, token);
+  if (token.starts_with(kAttachmentPrefix) || token.starts_with(kPortsPrefix))
+    return of_attachment(root, token);
   const std::string digest = sha256(token);
   const auto stored = load_token(root, digest);
   if (!stored || !same_digest(stored->digest, digest)) return std::nullopt;
@@ -125,7 +126,8 @@ std::optional<Caller> Caller::of_token(const Root& root, std::string_view token)
 
 std::string attachment_token(const Root& root, const Caller& issuer, const std::string& id,
                              std::int64_t expires_at) {
-  const std::string claims = cat(issuer.only_ports ? kPortsPrefix : kAttachmentPrefix, id, '_', issuer.issuer, '_', expires_at);
+  const std::string claims =
+      cat(issuer.only_ports ? kPortsPrefix : kAttachmentPrefix, id, '_', issuer.issuer, '_', expires_at);
   return cat(claims, '_', signature(root, claims));
 }
 

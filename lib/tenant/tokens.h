@@ -33,7 +33,7 @@ struct Caller {
   bool manages = false;
   bool attaches = false;
   bool only_ports = false;  // of the sandbox that it attaches to
-  std::string sandbox;  // the id of the only one that it may attach to; empty for any of its tenant's
+  std::string sandbox;      // the id of the only one that it may attach to; empty for any of its tenant's
   std::int64_t expires_at = kNoExpiry;
 
   // Someone on the Unix socket. Root is an admin.

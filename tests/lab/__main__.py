@@ -33,7 +33,11 @@ def run_in_lab(command, space, firecracker_dir):
     space("setup")
     ensure_compiler(space)
     # The slow tests of Docker need one more, which they build when they run outside the lab.
-    names = ["default", COMPILER, *(["engines"] if "engines:latest" in templates(space) else [])]
+    names = [
+        "default",
+        COMPILER,
+        *(n for n in ("engines", "e2b-base", "e2b-keeper") if f"{n}:latest" in templates(space)),
+    ]
     kernel = machine.kernel_of(space)
     with tempfile.TemporaryDirectory(prefix="space-lab-", dir="/var/tmp") as directory:
         image = Path(directory, "root.img")

@@ -46,7 +46,8 @@ Access access_of(const Conversation& talk) {
     throw Error(Exit::denied, "the token", "a management token does not open commands, files or ports",
                 "POST /v1/sandboxes/NAME/token gives one that does");
   }
-  if (caller.only_ports && !port_in(talk.request())) throw Error(Exit::denied, "the token", "opens only ports");
+  if (caller.only_ports && !port_in(talk.request()))
+    throw Error(Exit::denied, "the token", "opens only ports");
   const Root view = talk.view_of(caller);
   Record record = record_of(view, caller.sandbox.empty() ? name : caller.sandbox);
   if (name != record.id && name != name_in(view, record))
@@ -91,8 +92,7 @@ void expose(Conversation& talk) {
     sandbox.save();
     record = sandbox.record();
   }
-  talk.answer(
-      Json::object({{"sandbox", record.id}, {"port", port}, {"public", is_public(record, port)}}));
+  talk.answer(Json::object({{"sandbox", record.id}, {"port", port}, {"public", is_public(record, port)}}));
 }
 
 void issue_pass(Conversation& talk) {
@@ -106,7 +106,8 @@ void find_pass(Conversation& talk) {
   const std::string before = unescape_bytes(request["before"].string());
   const std::string after = request["after"].string();
   const std::vector<Token> tokens = list_tokens(root);
-  for (const std::string& id : request.has("sandbox") ? std::vector{request["sandbox"].string()} : sandbox_ids(root)) {
+  for (const std::string& id :
+       request.has("sandbox") ? std::vector{request["sandbox"].string()} : sandbox_ids(root)) {
     const auto record = is_id(id) ? read_record(root, id) : std::nullopt;
     for (const Token& token : tokens) {
       if (!record || (!token.tenant.empty() && token.tenant != record->tenant)) continue;

@@ -87,7 +87,8 @@ void dial(Conversation& talk) {
   const auto port = port_in(talk.request());
   if (talk.request().has("timeline") && !port) return dial_again(talk, access);
 
-  const LocalClient client(access.view, access.record.id, wakes(access, talk.request()) ? Wake(wake_or_explain) : Wake());
+  const LocalClient client(access.view, access.record.id,
+                           wakes(access, talk.request()) ? Wake(wake_or_explain) : Wake());
   const Record& record = client.record();
   const Json answer = Json::object({{"id", record.id},
                                     {"pass", access.pass},
@@ -98,7 +99,7 @@ void dial(Conversation& talk) {
                                     {"command", (port ? CommandDefaults() : record.command).to_json()},
                                     {"gateway_env", port ? StringMap() : record.gateway_env},
                                     {"host", record.ingress.value_or(Ingress()).host},
-{"patience_ms", client.patience().count()},
+                                    {"patience_ms", client.patience().count()},
                                     {"since", client.since()}});
   hand_over(talk, answer, client.activity(), port ? open_port(client, *port) : try_agent(*client.watch()));
 }

@@ -786,6 +786,7 @@ components:
         deny: {$ref: "#/components/schemas/Destinations"}
         private: {$ref: "#/components/schemas/Networks"}
         no_intercept: {type: [array, "null"], items: {type: string}}
+        explain: {type: [boolean, "null"]}
         credentials: {type: [array, "null"], items: {type: object}}
     Spec:
       type: object
@@ -812,11 +813,18 @@ components:
         idle: {$ref: "#/components/schemas/Duration"}
         ttl: {$ref: "#/components/schemas/Duration"}
         idle_ttl: {$ref: "#/components/schemas/Duration"}
+        timer: {$ref: "#/components/schemas/Duration"}
+        on_timer: {type: [string, "null"], description: "`remove`, `suspend` or `stop`."}
+        ingress:
+          type: [object, "null"]
+          additionalProperties: false
+          properties: {public: {type: [boolean, "null"]}, wake: {type: [boolean, "null"]}, host: {type: [string, "null"]}}
         policy: {oneOf: [$ref: "#/components/schemas/Policy", type: "null"]}
         allow: {$ref: "#/components/schemas/Destinations"}
         allow_all: {type: [boolean, "null"]}
         private: {$ref: "#/components/schemas/Networks"}
         host_ports: {type: [array, "null"], items: {type: [integer, string]}}
+        links: {type: [array, "null"], items: {type: string}}
         secrets: {$ref: "#/components/schemas/Secrets"}
         secret_values: {$ref: "#/components/schemas/SecretValues"}
     Sandbox:
@@ -838,6 +846,8 @@ components:
         parent: {type: string}
         checkpoints: {type: array, items: {type: object, required: [tag, created]}}
         public_ports: {type: array, items: {type: integer}}
+        timer: {type: object, required: [length, action, started_ms, ends_ms]}
+        ingress: {type: object, required: [public, wake, host]}
     Result:
       type: object
       description: How a command ended. See `--result` in space-exec(1).

@@ -38,7 +38,8 @@ TransientLock take_turn(const Root& view) {
 // The tools check it again, but would blame "stdin".
 void check_input(const Root& view, Input kind, const Json& input) {
   const UserInput user{.preset = [&](std::string_view name) { return load_preset(view, name); }};
-  if (kind == Input::policy || kind == Input::policy_with_secrets) parse_policy(input.dump(), "the policy", unix_time(), user);
+  if (kind == Input::policy || kind == Input::policy_with_secrets)
+    parse_policy(input.dump(), "the policy", unix_time(), user);
   if (kind == Input::spec && Spec::from_json(Json::parse(input.dump(), "the spec"), user).owner)
     throw Error(Exit::usage, "--owner", "would name a process of the server's host",
                 "use --ttl or --idle-ttl");

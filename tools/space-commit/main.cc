@@ -75,7 +75,8 @@ int commit(int argc, char** argv) {
   const Record record = sandbox->record();
   sandbox.reset();  // taking the digest is slow, and needs only the copy
   const auto live = running ? std::optional(record.machine) : std::nullopt;
-  const Provenance provenance = origin ? Provenance{.origin = printable(*origin)} : Provenance{.sandbox = record.id};
+  const Provenance provenance =
+      origin ? Provenance{.origin = printable(*origin)} : Provenance{.sandbox = record.id};
   print_line(publish_template(root, volume, staging, name, command, live, provenance).digest);
   return 0;
 }

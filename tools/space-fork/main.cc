@@ -39,7 +39,7 @@ Record child_of(const Record& parent, const Request& request) {
                .expires_at = parent.expires_at,
                .snapshots = {.base = parent.snapshots.base},
                .gateway_env = parent.gateway_env,
-.ingress = parent.ingress};
+               .ingress = parent.ingress};
   if (parent.timer) child.timer = parent.timer->unstarted();
   for (const auto& [key, value] : request.labels) child.labels[key] = value;
   if (!request.labels.empty()) check_labels(child.labels, "--label, with the parent's");

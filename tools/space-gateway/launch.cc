@@ -77,13 +77,13 @@ std::vector<ProcessId> launch_gateway(const GatewayFiles& files, const Fd& netns
                                    set_limit(RLIMIT_FSIZE, kFrontFileBytes);
                                  }});
   const Spawn monitor{.argv = {helper_path("space-monitor"), files.id(), files.family()},
-                                   .variables = {{"SPACE_ROOT", files.root().path()}},
-                                   .fds = {{STDERR_FILENO, log.get()},
-                                           {kMonitorFrontFd, monitor_end.get()},
-                                           {kMonitorControlFd, control.get()},
-                                           {kMonitorNetnsFd, netns.get()}},
-                                   .detach = true,
-                                   .prepare = [&] { enter(cgroup); }};
+                      .variables = {{"SPACE_ROOT", files.root().path()}},
+                      .fds = {{STDERR_FILENO, log.get()},
+                              {kMonitorFrontFd, monitor_end.get()},
+                              {kMonitorControlFd, control.get()},
+                              {kMonitorNetnsFd, netns.get()}},
+                      .detach = true,
+                      .prepare = [&] { enter(cgroup); }};
   // A link may have to wake the sandbox that it leads to.
   return {spawn(driver::without_environment(monitor, files.root())), front};
 }

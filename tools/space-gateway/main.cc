@@ -39,7 +39,8 @@ void configure(Record& record, const GatewayFiles& files, const Wishes& wishes) 
     settings.links[link.port] = link;
   }
   for (const auto& [port, link] : settings.links) {
-    if (settings.host_ports.contains(port)) throw Error(Exit::usage, cat("port ", port), "is given to both --link and --host-port");
+    if (settings.host_ports.contains(port))
+      throw Error(Exit::usage, cat("port ", port), "is given to both --link and --host-port");
   }
   check_settings(settings, policy);
   store_secrets(files, policy, take_secrets(spec.secrets, wishes.secrets));

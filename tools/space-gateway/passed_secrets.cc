@@ -57,7 +57,8 @@ void check_replacement(const GatewayFiles& files, const Policy& policy, const Pa
     }
   }
   if (missing.empty()) return;
-  throw Error(Exit::conflict, {}, cat(variable_of(secret.rule), " already has another value, for other destinations"),
+  throw Error(Exit::conflict, {},
+              cat(variable_of(secret.rule), " already has another value, for other destinations"),
               cat("use another variable, or replace it there too with ", join(missing, " ")));
 }
 
@@ -88,7 +89,8 @@ std::vector<PassedSecret> take_secrets(const std::vector<CredentialRule>& rules,
   return secrets;
 }
 
-std::vector<CredentialRule> rules_with_values(const Policy& policy, const std::vector<CredentialRule>& flags) {
+std::vector<CredentialRule> rules_with_values(const Policy& policy,
+                                              const std::vector<CredentialRule>& flags) {
   std::vector<CredentialRule> rules;
   std::ranges::copy_if(policy.credentials, std::back_inserter(rules), [&](const CredentialRule& rule) {
     return is_served() && rule.secret.starts_with(kPassedSecretPrefix) &&

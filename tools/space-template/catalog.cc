@@ -22,13 +22,13 @@ std::string origin_of(const Template& entry) {
 
 Json to_json(const Volume& volume, const Template& entry) {
   Json json = Json::object({{"v", 1},
-                       {"name", full_tag(entry.name)},
-                       {"digest", entry.digest},
-                       {"size", stored_bytes(volume, entry)},
-                       {"created", format_time(entry.created_at)},
-                       {"origin", origin_of(entry)},
-                       {"live", entry.live.has_value()},
-                       {"command", entry.command.to_json()}});
+                            {"name", full_tag(entry.name)},
+                            {"digest", entry.digest},
+                            {"size", stored_bytes(volume, entry)},
+                            {"created", format_time(entry.created_at)},
+                            {"origin", origin_of(entry)},
+                            {"live", entry.live.has_value()},
+                            {"command", entry.command.to_json()}});
   if (entry.live) json.set("machine", entry.live->to_json());
   return entry.provenance.sandbox.empty() ? json : json.set("sandbox", entry.provenance.sandbox);
 }

@@ -15,6 +15,7 @@ void print_templates(const Volume& volume, const std::vector<Template>& template
 void remove_template(const Root& root, const Volume& volume, const std::string& reference);
 
 // Gives it these names too.
-Template tag_template(const Root& root, const Volume& volume, const std::string& source, const std::vector<std::string>& names);
+Template tag_template(const Root& root, const Volume& volume, const std::string& source,
+                      const std::vector<std::string>& names);
 
 }  // namespace space

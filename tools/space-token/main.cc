@@ -41,7 +41,8 @@ struct AllowanceFlags {
     const EgressSpec widest = egress.parse();
     if (!widest.secrets.empty())
       throw Error(Exit::usage, "--secret", "is not a limit", "a stored one is --grant secret=NAME");
-    if (!widest.links.empty()) throw Error(Exit::usage, "--link", "is not a limit", "a tenant may link its own sandboxes");
+    if (!widest.links.empty())
+      throw Error(Exit::usage, "--link", "is not a limit", "a tenant may link its own sandboxes");
     for (const std::uint16_t port : widest.host_ports) allowance.grants.insert(cat("host-port=", port));
     const bool replaces = widest.allow_all || !widest.allow.empty();
     allowance.widest = widest.applied_to(replaces ? Policy() : allowance.widest);

@@ -1,1 +1,2 @@
-space_unit_test(unit-api USES common api_wire api_front)
+space_unit_test(unit-api USES common os http1 transport root sandbox policy agent_wire api_wire client
+                api_front)

@@ -29,14 +29,13 @@ Json entry_in(const Message& message) {
   const auto mode = static_cast<mode_t>(message.number(Field::mode, UINT32_MAX));
   std::string octal;
   for (const unsigned shift : {9U, 6U, 3U, 0U}) octal += cat((mode >> shift) & 7U);
-  Json entry = Json::object(
-      {{"path", message.text(Field::path)},
-       {"type", type_of(mode)},
-       {"size", message.number(Field::size)},
-       {"mode", octal},
-       {"uid", message.number(Field::uid)},
-       {"gid", message.number(Field::gid)},
-       {"modified", format_time(modified_at(message))}});
+  Json entry = Json::object({{"path", message.text(Field::path)},
+                             {"type", type_of(mode)},
+                             {"size", message.number(Field::size)},
+                             {"mode", octal},
+                             {"uid", message.number(Field::uid)},
+                             {"gid", message.number(Field::gid)},
+                             {"modified", format_time(modified_at(message))}});
   return S_ISLNK(mode) ? entry.set("target", message.text(Field::target)) : entry;
 }
 
@@ -58,7 +57,8 @@ void list(Call& call) {
 
 void read_content(Call& call) {
   at_path(call, [&](const Client& client, const std::string& path) {
-    reply_with_file(call, client, path, Error(Exit::conflict, path, "is a directory", "files/tree gives an archive of one"));
+    reply_with_file(call, client, path,
+                    Error(Exit::conflict, path, "is a directory", "files/tree gives an archive of one"));
   });
 }
 
@@ -84,7 +84,9 @@ void write_content(Call& call) {
   Message header(Type::file);
   add_time(header.add(Field::mode, mode_in(call)), now);
   at_path(call, [&](const Client& client, const std::string& path) {
-    send_file(client, Message(Type::put).add(Field::path, path).add(Field::user, user_in(call, client)), [&] { return call.read_piece(); }, header);
+    send_file(
+        client, Message(Type::put).add(Field::path, path).add(Field::user, user_in(call, client)),
+        [&] { return call.read_piece(); }, header);
   });
 }
 

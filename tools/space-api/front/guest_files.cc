@@ -33,7 +33,8 @@ std::vector<Message> ask_for_list(const Client& client, const Message& request, 
     items.clear();
     connection.send(request);
     std::size_t size = 0;
-    for (Message message = connection.receive(); message.type() != Type::done; message = connection.receive()) {
+    for (Message message = connection.receive(); message.type() != Type::done;
+         message = connection.receive()) {
       size += message.encoded().size() + kKiB / 2;
       if (size > kLongestList)
         throw Error(Exit::conflict, request.text(Field::path), "has too many entries to list",
@@ -89,7 +90,8 @@ void send_file(const Client& client, const Message& request, const Source& sourc
   std::uint64_t size = 0;
   converse(client, [&](Connection& connection) {
     if (size > 0)
-      throw Error(Exit::conflict, request.text(Field::path), "the upload was cut, as by a snapshot", "send it again");
+      throw Error(Exit::conflict, request.text(Field::path), "the upload was cut, as by a snapshot",
+                  "send it again");
     const auto send = [&](const Message& message) {
       if (const auto answer = connection.send_all(message)) answer->unexpected();
     };
@@ -97,7 +99,8 @@ void send_file(const Client& client, const Message& request, const Source& sourc
     connection.receive().expect(Type::done);
     if (header) send(*header);
     for (std::string_view piece; !(piece = source()).empty();) {
-      for (std::string_view part; !(part = piece.substr(0, kMaxData)).empty(); piece.remove_prefix(part.size()))
+      for (std::string_view part; !(part = piece.substr(0, kMaxData)).empty();
+           piece.remove_prefix(part.size()))
         send(Message(Type::file_data)
                  .add(Field::offset, std::exchange(size, size + part.size()))
                  .add(Field::data, part));

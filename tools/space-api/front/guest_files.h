@@ -2,8 +2,8 @@
 // mistake it for.
 #pragma once
 
-#include "client/client.h"
 #include "agent_wire/message.h"
+#include "client/client.h"
 #include "front/call.h"
 
 namespace space::api {
@@ -33,8 +33,8 @@ void reply_with_file(Call& call, const Client& client, const std::string& path, 
 void send_file(const Client& client, const Message& request, const Source& source,
                const std::optional<Message>& header = {});
 
-// For a `watch`, until the call's client has gone. `tell` gets `done` whenever the watch has begun, as it does
-// again after a snapshot; each `changed`; and a `notice` while there is none.
+// For a `watch`, until the call's client has gone. `tell` gets `done` whenever the watch has begun, as it
+// does again after a snapshot; each `changed`; and a `notice` while there is none.
 void follow_changes(const Call& call, const Client& client, const Message& request,
                     const std::function<void(const Message&)>& tell);
 

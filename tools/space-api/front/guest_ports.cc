@@ -64,7 +64,8 @@ Request as_the_guest_gets_it(const PortRequest& request, std::string host) {
   constexpr std::string_view kPort = "{port}";
   Request sent = request.forwarded;
   if (host.empty()) return sent;
-  if (const std::size_t at = host.find(kPort); at != std::string::npos) host.replace(at, kPort.size(), cat(request.port));
+  if (const std::size_t at = host.find(kPort); at != std::string::npos)
+    host.replace(at, kPort.size(), cat(request.port));
   remove_header(sent.headers, "x-forwarded-host");
   sent.headers.push_back({"X-Forwarded-Host", std::exchange(sent.authority, host)});
   return sent;

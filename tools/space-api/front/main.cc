@@ -25,9 +25,10 @@ int front_main(const std::vector<std::string>& arguments) {
   for (int number = kChannelFd; Fd& listener : listeners) listener.reset(++number);
   const TlsFiles tls{arguments[2], arguments[3]};
   Reception reception(std::move(listeners), tls.certificate.empty() ? std::nullopt : std::optional(tls));
-  Server server{
-      .root = RootSide(kChannelFd), .domain = arguments[1], .openapi = read_file(data_path("openapi.yaml")),
-.e2b_script = read_file(helper_path("e2b/step"))};
+  Server server{.root = RootSide(kChannelFd),
+                .domain = arguments[1],
+                .openapi = read_file(data_path("openapi.yaml")),
+                .e2b_script = read_file(helper_path("e2b/step"))};
 
   confine();
   write_all(kChannelFd, "!");

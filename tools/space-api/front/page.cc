@@ -12,7 +12,8 @@ Page page_of(const std::map<std::string, Json>& by_cursor, const std::string& af
   if (order == Order::rising) {
     take(by_cursor.upper_bound(after), by_cursor.end());
   } else {
-    take(std::reverse_iterator(after.empty() ? by_cursor.end() : by_cursor.lower_bound(after)), by_cursor.rend());
+    take(std::reverse_iterator(after.empty() ? by_cursor.end() : by_cursor.lower_bound(after)),
+         by_cursor.rend());
   }
   return page;
 }

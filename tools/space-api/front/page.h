@@ -1,4 +1,5 @@
-// A long list, a part at a time. A cursor is a place in the order, so a page stays right when items come and go.
+// A long list, a part at a time. A cursor is a place in the order, so a page stays right when items come and
+// go.
 #pragma once
 
 #include "common/json.h"

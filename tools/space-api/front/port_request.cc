@@ -81,7 +81,8 @@ std::string take_from_headers(Headers& headers) {
     if (is_ours && token.empty()) token = bearer;
     return is_ours;
   });
-  for (const char* name : {"space-token", "space-sandbox", "space-port", kEnvironmentHeader}) remove_header(headers, name);
+  for (const char* name : {"space-token", "space-sandbox", "space-port", kEnvironmentHeader})
+    remove_header(headers, name);
   return token;
 }
 

@@ -128,7 +128,9 @@ Routes sandbox_routes() {
        },
        {"follow"}},
       {"GET", one + "/stats",
-       [](Call& call) { call.reply(200, object_of_verb(call, "stats", with_names(call).set("json", true))); }},
+       [](Call& call) {
+         call.reply(200, object_of_verb(call, "stats", with_names(call).set("json", true)));
+       }},
       {"GET", one + "/console",
        [](Call& call) {
          stream_verb(call, "logs", with_name(call).set("console", true), "text/plain; charset=utf-8");

@@ -34,9 +34,10 @@ void build(Call& call) {
                                  {"secret_values", input["secret_values"]}});
   arguments.set("input", input.erase("refresh").erase("secret_values"));
   const Upload context(call);
-  const std::string out = VerbRun(call, "dockerfile", arguments, context.source()).finish([&](std::string_view text) {
-    call.write_line(Json::object({{"log", text}}));
-  });
+  const std::string out =
+      VerbRun(call, "dockerfile", arguments, context.source()).finish([&](std::string_view text) {
+        call.write_line(Json::object({{"log", text}}));
+      });
   call.write_line(made(call, out));
 }
 

@@ -15,7 +15,7 @@ constexpr std::size_t kLargestOutput = 64 * kMiB;
 VerbRun::VerbRun(Errand errand, std::string_view verb, const Json& arguments, int upload)
     : errand_(std::move(errand)),
       lines_(errand_.server.root.open("verb", Json::object({{"verb", verb}, {"arguments", arguments}}),
-                                     errand_.credentials, upload)) {
+                                      errand_.credentials, upload)) {
   receive({});
 }
 

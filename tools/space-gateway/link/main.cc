@@ -1,7 +1,7 @@
 // space-link ID PORT
 //
-// Carries the connection that is its stdin to a port of that sandbox, which it wakes if need be. It returns at
-// once, and goes on in the background, among the processes of the gateway that has run it.
+// Carries the connection that is its stdin to a port of that sandbox, which it wakes if need be. It returns
+// at once, and goes on in the background, among the processes of the gateway that has run it.
 #include <unistd.h>
 
 #include "cli/environment.h"

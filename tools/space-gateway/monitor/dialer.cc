@@ -45,7 +45,8 @@ void dial_link(const Link& link, const Dialer::Done& done) {
   Fd socket;
   try {
     auto [ours, theirs] = make_socket_pair();
-    if (run({.argv = {path_of(Program::link), link.sandbox, cat(link.its_port)}, .fds = {{STDIN_FILENO, theirs.get()}}}) != 0)
+    if (run({.argv = {path_of(Program::link), link.sandbox, cat(link.its_port)},
+             .fds = {{STDIN_FILENO, theirs.get()}}}) != 0)
       throw Error(Exit::failed, {}, "its process did not start");
     socket = std::move(ours);
   } catch (const Error& error) {

@@ -78,7 +78,10 @@ void Monitor::handle(const gateway::Resolve& request) {
 
 void Monitor::handle(const gateway::Admit& request) {
   const Decision decision = decide(request.endpoint);
-  gateway::Verdict verdict{.id = request.id, .rule = decision.rule, .reason = decision.reason};
+  gateway::Verdict verdict{.id = request.id,
+                           .rule = decision.rule,
+                           .reason = decision.reason,
+                           .explains = judge_.policy().explains};
   if (decision.allowed) verdict.handling = decision.intercept ? Handling::inspect : Handling::relay;
   if (may_get_credentials(request.endpoint, decision)) {
     verdict.credentials = credentials_.offers_for(flow_of(request.endpoint));

@@ -16,7 +16,7 @@ constexpr std::array kNames{"space-resolver", "space-aws-secret", "space-link"};
 const std::array<Fd, kNames.size()>& held_files() {
   static const std::array files{open_if_exists(helper_path(kNames[0]), O_PATH),
                                 open_if_exists(helper_path(kNames[1]), O_PATH),
-open_if_exists(helper_path(kNames[2]), O_PATH)};
+                                open_if_exists(helper_path(kNames[2]), O_PATH)};
   return files;
 }
 

@@ -10,7 +10,8 @@ namespace space::api::e2b {
 
 Account Account::find(const Client& client, std::string name) {
   if (name.empty()) name = client.record().command.user;
-  const StatusError unknown(401, Error(Exit::denied, {}, cat("invalid username: '", name.substr(0, 80), '\'')));
+  const StatusError unknown(401,
+                            Error(Exit::denied, {}, cat("invalid username: '", name.substr(0, 80), '\'')));
   if (name.size() > kKiB || name.find('\0') != std::string::npos) throw StatusError(unknown);
   try {
     return {name, ask_agent(client, Message(Type::account).add(Field::user, name)).text(Field::path)};

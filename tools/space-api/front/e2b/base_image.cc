@@ -42,8 +42,13 @@ Json base_of(const Errand& errand, const Json& recipe, const Json& policy, const
   if (auto entry = local_image(catalog, image)) return *std::move(entry);
 
   const Reference pulled{"image-" + sha256(image).substr(0, 16)};
-  const Json input = Json::object({{"dockerfile", cat("FROM ", image, '\n')}, {"builder", Json::object({{"policy", policy}})}});
-  VerbRun(errand, "dockerfile", Json::object({{"template", pulled.native()}, {"refresh", recipe["force"].boolean_or(false)}, {"input", input}})).finish(log);
+  const Json input = Json::object(
+      {{"dockerfile", cat("FROM ", image, '\n')}, {"builder", Json::object({{"policy", policy}})}});
+  VerbRun(
+      errand, "dockerfile",
+      Json::object(
+          {{"template", pulled.native()}, {"refresh", recipe["force"].boolean_or(false)}, {"input", input}}))
+      .finish(log);
   return Catalog(errand).get(pulled);
 }
 

@@ -1,8 +1,8 @@
 // The template that a build starts from.
 #pragma once
 
-#include "front/guest_files.h"
 #include "front/errand.h"
+#include "front/guest_files.h"
 
 namespace space::api::e2b {
 

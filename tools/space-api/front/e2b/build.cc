@@ -18,8 +18,7 @@ constexpr std::size_t kMostKept = 64;
 using Builds = std::deque<std::shared_ptr<Build>>;
 
 // Runs `work` on the caller's builds, under a lock.
-template <typename Work>
-auto with_builds(const Errand& errand, Work work) {
+void with_builds(const Errand& errand, const std::function<void(Builds&)>& work) {
   static std::mutex mutex;
   static std::map<std::string, Builds> by_tenant;
   const std::string tenant = errand.ask("tenant")["tenant"].string_or("");
@@ -31,7 +30,7 @@ auto with_builds(const Errand& errand, Work work) {
     forgotten.push_back(builds[index]);
     builds.erase(builds.begin() + static_cast<std::ptrdiff_t>(index));
   }
-  return work(builds);
+  work(builds);
 }
 
 }  // namespace
@@ -48,7 +47,8 @@ bool Build::is_stale() const {
 
 void Build::begin() {
   const std::scoped_lock lock(mutex_);
-  if (state_ != std::string_view("waiting")) throw Error(Exit::conflict, plan_.id, "has been started already");
+  if (state_ != std::string_view("waiting"))
+    throw Error(Exit::conflict, plan_.id, "has been started already");
   state_ = "building";
   stale_at_ = Deadline::never();
 }
@@ -56,7 +56,8 @@ void Build::begin() {
 void Build::keep_line() {
   const bool was_full = logged_ > kLongestLog;
   logged_ += line_.size() + sizeof(lines_.front());
-  if (!was_full) lines_.emplace_back(unix_time_ms(), logged_ > kLongestLog ? "The rest of the log is left out" : line_);
+  if (!was_full)
+    lines_.emplace_back(unix_time_ms(), logged_ > kLongestLog ? "The rest of the log is left out" : line_);
   line_.clear();
 }
 
@@ -92,24 +93,27 @@ Json Build::status(std::size_t first_line, std::size_t most_lines) const {
   return reason_.is_null() ? status : status.set("reason", reason_);
 }
 
-std::shared_ptr<Build> add_build(const Errand& errand, Plan plan) {
-  return with_builds(errand, [&](Builds& builds) {
-    if (std::ranges::count_if(builds, [](const auto& build) { return build->depot() != nullptr; }) >= kMostUnfinished)
+void add_build(const Errand& errand, Plan plan) {
+  with_builds(errand, [&](Builds& builds) {
+    if (std::ranges::count_if(builds, [](const auto& build) { return build->depot() != nullptr; }) >=
+        kMostUnfinished)
       throw too_busy({}, cat("you have the maximum number of concurrent template builds, ", kMostUnfinished));
     std::shared_ptr<Depot> depot;
     for (const auto& build : builds) {
       if (!depot && build->plan().name == plan.name) depot = build->depot();
     }
-    return builds.emplace_front(std::make_shared<Build>(std::move(plan), depot ? depot : std::make_shared<Depot>(errand)));
+    builds.push_front(
+        std::make_shared<Build>(std::move(plan), depot ? depot : std::make_shared<Depot>(errand)));
   });
 }
 
 std::vector<std::shared_ptr<Build>> builds_named(const Errand& errand, const std::string& name) {
-  return with_builds(errand, [&](const Builds& builds) {
-    std::vector<std::shared_ptr<Build>> found;
-    std::ranges::copy_if(builds, std::back_inserter(found), [&](const auto& build) { return build->plan().name == name; });
-    return found;
+  std::vector<std::shared_ptr<Build>> found;
+  with_builds(errand, [&](const Builds& builds) {
+    std::ranges::copy_if(builds, std::back_inserter(found),
+                         [&](const auto& build) { return build->plan().name == name; });
   });
+  return found;
 }
 
 }  // namespace space::api::e2b

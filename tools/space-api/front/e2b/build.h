@@ -46,7 +46,7 @@ class Build {
 };
 
 // Of each tenant. `errand` is for the depot.
-std::shared_ptr<Build> add_build(const Errand& errand, Plan plan);
+void add_build(const Errand& errand, Plan plan);
 // Newest first.
 std::vector<std::shared_ptr<Build>> builds_named(const Errand& errand, const std::string& name);
 

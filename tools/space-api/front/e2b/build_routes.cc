@@ -14,7 +14,8 @@ Errand of_its_own(const Call& call) { return {call.server(), call.credentials()}
 
 Json machine_in(const Json& body) {
   // E2B's defaults.
-  Json machine = Json::object({{"cpus", body["cpuCount"].natural_or(2)}, {"memory", cat(body["memoryMB"].natural_or(1024), 'M')}});
+  Json machine = Json::object(
+      {{"cpus", body["cpuCount"].natural_or(2)}, {"memory", cat(body["memoryMB"].natural_or(1024), 'M')}});
   const std::uint64_t free = std::min<std::uint64_t>(body["minFreeDiskMb"].natural_or(0), INT32_MAX);
   return free == 0 ? machine : machine.set("disk", Machine().disk_bytes + free * kMiB);
 }
@@ -27,7 +28,12 @@ void request_build(Call& call) {
   const std::string id = random_uuid();
   add_build(of_its_own(call), {id, reference.name, native_tags(reference.name, tags), machine_in(body)});
   const std::vector names{reference.name};
-  call.reply(202, Json::object({{"templateID", reference.name}, {"buildID", id}, {"public", false}, {"names", names}, {"aliases", names}, {"tags", tags}}));
+  call.reply(202, Json::object({{"templateID", reference.name},
+                                {"buildID", id},
+                                {"public", false},
+                                {"names", names},
+                                {"aliases", names},
+                                {"tags", tags}}));
 }
 
 // Nothing is kept from one build for the next, so no archive is ever present.
@@ -36,7 +42,8 @@ void offer_upload(Call& call) {
     const std::shared_ptr<Depot> depot = build->depot();
     if (!depot) continue;
     const bool is_secure = call.visitor().is_encrypted || call.header("x-forwarded-proto") == "https";
-    const std::string url = cat(is_secure ? "https://" : "http://", call.header("host"), depot->upload_target(call.operand(1)));
+    const std::string url =
+        cat(is_secure ? "https://" : "http://", call.header("host"), depot->upload_target(call.operand(1)));
     return call.reply(201, Json::object({{"present", false}, {"url", url}}));
   }
   throw Error(Exit::not_found, call.operand(0), "no build of it is waiting");
@@ -50,7 +57,8 @@ std::shared_ptr<Build> build_in(Call& call) {
 }
 
 Error unknown_build(const Call& call) {
-  return {Exit::not_found, "the build " + call.operand(1), "is unknown, or was lost when the server restarted", "build the template again"};
+  return {Exit::not_found, "the build " + call.operand(1),
+          "is unknown, or was lost when the server restarted", "build the template again"};
 }
 
 void start_build(Call& call) {
@@ -60,7 +68,9 @@ void start_build(Call& call) {
   build->begin();
   try {
     check_recipe(recipe);
-    std::thread([build, errand = of_its_own(call), recipe = std::move(recipe)] { run_build(errand, *build, recipe); }).detach();
+    std::thread([build, errand = of_its_own(call), recipe = std::move(recipe)] {
+      run_build(errand, *build, recipe);
+    }).detach();
   } catch (const std::exception& error) {
     build->end(Json::object({{"message", error.what()}}));
     throw;
@@ -75,7 +85,9 @@ void report_status(Call& call) {
   } else if (!Catalog(call).find({call.operand(0), call.operand(1)})) {
     throw unknown_build(call);
   }
-  call.reply(200, status.set("templateID", call.operand(0)).set("buildID", call.operand(1)).set("logs", Json::array()));
+  call.reply(
+      200,
+      status.set("templateID", call.operand(0)).set("buildID", call.operand(1)).set("logs", Json::array()));
 }
 
 }  // namespace

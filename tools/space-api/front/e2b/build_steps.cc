@@ -57,7 +57,8 @@ class Workshop {
 
   void start(const Json& recipe) {
     for (const char* name : {"start", "ready"}) {
-      if (const Json text = recipe[cat(name, "Cmd")]; !text.string_or("").empty()) run(script({"remember", name, c_string_in(text)}));
+      if (const Json text = recipe[cat(name, "Cmd")]; !text.string_or("").empty())
+        run(script({"remember", name, c_string_in(text)}));
     }
     run(in_context(start_command(errand_.server), account()));
   }
@@ -65,13 +66,21 @@ class Workshop {
   void commit() const {
     const Plan& plan = build_.plan();
     const std::string name = cat(plan.name, ':', plan.id);
-    Json arguments = Json::object({{"name", client_.record().id}, {"template", name}, {"running", true}, {"user", user_}, {"env", to_assignments(variables_)}, {"origin", "a build through E2B's API"}});
-    output_of_verb(errand_, "template-commit", workdir_.empty() ? arguments : arguments.set("workdir", workdir_));
+    Json arguments = Json::object({{"name", client_.record().id},
+                                   {"template", name},
+                                   {"running", true},
+                                   {"user", user_},
+                                   {"env", to_assignments(variables_)},
+                                   {"origin", "a build through E2B's API"}});
+    output_of_verb(errand_, "template-commit",
+                   workdir_.empty() ? arguments : arguments.set("workdir", workdir_));
     output_of_verb(errand_, "template-tag", Json::object({{"source", name}, {"templates", plan.tags}}));
   }
 
  private:
-  Command script(std::vector<std::string> arguments) const { return step_command(errand_.server, std::move(arguments)); }
+  Command script(std::vector<std::string> arguments) const {
+    return step_command(errand_.server, std::move(arguments));
+  }
   Account account() const { return Account::find(client_, user_); }
 
   std::string resolve(const std::string& path) const {
@@ -93,10 +102,14 @@ class Workshop {
 
   void run_text(const std::string& text, const std::string& user) {
     try {
-      run(in_context({.argv = {"/bin/bash", "-l", "-c", text}}, Account::find(client_, user.empty() ? user_ : user)));
+      run(in_context({.argv = {"/bin/bash", "-l", "-c", text}},
+                     Account::find(client_, user.empty() ? user_ : user)));
     } catch (const Error& error) {
-      const std::string kind = error.code() == Exit::failed ? "" : cat("command failed: ", rpc_failure(error)["code"].string(), ": ");
-      throw Error(error.code(), {}, cat("failed to run command '", text.substr(0, kKiB), "': ", kind, error.what()));
+      const std::string kind = error.code() == Exit::failed
+                                   ? ""
+                                   : cat("command failed: ", rpc_failure(error)["code"].string(), ": ");
+      throw Error(error.code(), {},
+                  cat("failed to run command '", text.substr(0, kKiB), "': ", kind, error.what()));
     }
   }
 
@@ -110,13 +123,18 @@ class Workshop {
         const std::string_view here = std::string_view(value).substr(at, 2);
         if (here == "\\$") {
           quoted += value[at++];
-        } else if (here == "$(" || here == "$$" || here == "$[" || std::string_view("\"`\\").find(here[0]) != std::string_view::npos) {
+        } else if (here == "$(" || here == "$$" || here == "$[" ||
+                   std::string_view("\"`\\").find(here[0]) != std::string_view::npos) {
           quoted += '\\';
         }
         quoted += value[at];
       }
-      values[pairs[index]] = value.find('$') == std::string::npos ? value
-              : run_command(errand_, client_, in_context({.argv = {"/bin/sh", "-c", cat("printf %s \"", quoted, '"')}}, account()));
+      values[pairs[index]] =
+          value.find('$') == std::string::npos
+              ? value
+              : run_command(
+                    errand_, client_,
+                    in_context({.argv = {"/bin/sh", "-c", cat("printf %s \"", quoted, '"')}}, account()));
     }
     values.merge(variables_);
     variables_ = std::move(values);
@@ -126,7 +144,8 @@ class Workshop {
   void copy(const std::string& hash, const std::vector<std::string>& arguments) {
     const std::string& target = arguments[1];
     const bool is_directory = target.ends_with('/') || target == "." || target.ends_with("/.");
-    const Command command = script({"copy", arguments[0], resolve(target) + (is_directory ? "/" : ""), arguments[2].empty() ? user_ : arguments[2], arguments[3]});
+    const Command command = script({"copy", arguments[0], resolve(target) + (is_directory ? "/" : ""),
+                                    arguments[2].empty() ? user_ : arguments[2], arguments[3]});
     // The archive waits in the guest until it is whole, so that a part of it never passes for all.
     const auto [ours, theirs] = make_socket_pair();
     std::future<void> sent = std::async(std::launch::async, [&, socket = ours.get()] {
@@ -172,17 +191,23 @@ void carry_out(const Errand& errand, Build& build, const Json& recipe, std::stri
 
 void check_recipe(const Json& recipe) {
   if (recipe.has("fromImageRegistry"))
-    throw not_supported("a registry's credentials", "have the host's operator import the image: space template import NAME IMAGE");
+    throw not_supported("a registry's credentials",
+                        "have the host's operator import the image: space template import NAME IMAGE");
   refuse_other_members(recipe, {"fromImage", "fromTemplate", "steps", "force", "startCmd", "readyCmd"});
-  if (recipe.has("fromImage") == recipe.has("fromTemplate")) recipe.reject("needs either fromImage or fromTemplate");
-  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || std::strchr("._-/:@", c) != nullptr; };
-  if (const std::string image = c_string_in(recipe["fromImage"], kKiB); !std::ranges::all_of(image, is_plain) || image.starts_with('-'))
+  if (recipe.has("fromImage") == recipe.has("fromTemplate"))
+    recipe.reject("needs either fromImage or fromTemplate");
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::strchr("._-/:@", c) != nullptr;
+  };
+  if (const std::string image = c_string_in(recipe["fromImage"], kKiB);
+      !std::ranges::all_of(image, is_plain) || image.starts_with('-'))
     recipe["fromImage"].reject("is not the name of an image");
   for (const Json& step : recipe["steps"].items()) {
     const std::string type = step["type"].string();
     const std::vector<std::string> arguments = arguments_of(step);
     if (type == "COPY") {
-      if (arguments.size() < 2 || !step.has("filesHash")) step.reject("needs a source, a target and filesHash");
+      if (arguments.size() < 2 || !step.has("filesHash"))
+        step.reject("needs a source, a target and filesHash");
     } else if (type == "ENV" || type == "ARG") {
       if (arguments.size() % 2 != 0) step["args"].reject("expected names and values in turn");
     } else if (type != "RUN" && type != "WORKDIR" && type != "USER") {

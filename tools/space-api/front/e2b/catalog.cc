@@ -24,7 +24,10 @@ std::string as_uuid(std::string digits) {
 
 Error no_such_template(const std::string& name) {
   const bool is_stock = name == "base" || name == "code-interpreter-v1" || name == "e2b-volume";
-  return {Exit::not_found, {}, cat("template '", name, "' not found"), is_stock ? "the host's operator makes it with: space template e2b " + name : ""};
+  return {Exit::not_found,
+          {},
+          cat("template '", name, "' not found"),
+          is_stock ? "the host's operator makes it with: space template e2b " + name : ""};
 }
 
 }  // namespace
@@ -59,7 +62,8 @@ std::vector<std::string> native_tags(const std::string& name, const Json& tags) 
 bool is_uuid(std::string_view text) {
   std::string digits(text);
   std::erase(digits, '-');
-  return digits.size() == 32 && digits.find_first_not_of("0123456789abcdef") == std::string::npos && as_uuid(digits) == text;
+  return digits.size() == 32 && digits.find_first_not_of("0123456789abcdef") == std::string::npos &&
+         as_uuid(digits) == text;
 }
 
 std::string random_uuid() { return as_uuid(to_hex(random_bytes(16))); }
@@ -69,7 +73,8 @@ Catalog::Catalog(const Errand& errand)
 
 std::vector<Json> Catalog::named(const std::string& name) const {
   std::vector<Json> found;
-  std::ranges::copy_if(entries_, std::back_inserter(found), [&](const Json& entry) { return entry["name"].string().starts_with(name + ':'); });
+  std::ranges::copy_if(entries_, std::back_inserter(found),
+                       [&](const Json& entry) { return entry["name"].string().starts_with(name + ':'); });
   return found;
 }
 
@@ -79,7 +84,9 @@ std::optional<Json> Catalog::find(const Reference& reference) const {
     if (entry["name"] == reference.native()) return entry;
   }
   for (const Json& entry : candidates) {
-    if ((reference.tag == "latest" && entry["name"] == reference.text()) || (reference.tag && is_uuid(*reference.tag) && build_id(entry) == reference.tag)) return entry;
+    if ((reference.tag == "latest" && entry["name"] == reference.text()) ||
+        (reference.tag && is_uuid(*reference.tag) && build_id(entry) == reference.tag))
+      return entry;
   }
   return std::nullopt;
 }
@@ -87,7 +94,9 @@ std::optional<Json> Catalog::find(const Reference& reference) const {
 Json Catalog::get(const Reference& reference) const {
   if (auto entry = find(reference)) return *std::move(entry);
   get_all(reference.name);
-  throw Error(Exit::not_found, {}, cat("tag '", reference.tag.value_or("default"), "' does not exist for template '", reference.name, '\''));
+  throw Error(Exit::not_found, {},
+              cat("tag '", reference.tag.value_or("default"), "' does not exist for template '",
+                  reference.name, '\''));
 }
 
 std::vector<Json> Catalog::get_all(const std::string& name) const {

@@ -13,16 +13,19 @@ constexpr char kEndOfStream = 2;
 
 bool MessageReader::fill(std::size_t size) {
   for (std::string_view piece; buffer_.size() < size && !(piece = source_()).empty();) buffer_ += piece;
-  if (buffer_.size() < size && !buffer_.empty()) throw Error(Exit::usage, "the body", "ends within a message");
+  if (buffer_.size() < size && !buffer_.empty())
+    throw Error(Exit::usage, "the body", "ends within a message");
   return !buffer_.empty();
 }
 
 std::optional<Json> MessageReader::next() {
   if (!fill(kHeaderSize) || buffer_[0] == kEndOfStream) return std::nullopt;
-  if (buffer_[0] != 0) throw Error(Exit::usage, "the body", "has a compressed message, or is no stream of messages");
+  if (buffer_[0] != 0)
+    throw Error(Exit::usage, "the body", "has a compressed message, or is no stream of messages");
   std::size_t size = 0;
   for (const char byte : buffer_.substr(1, 4)) size = size << 8U | static_cast<unsigned char>(byte);
-  if (size > kLargestMessage) throw Error(Exit::usage, "a message", cat("is larger than ", format_size(kLargestMessage)));
+  if (size > kLargestMessage)
+    throw Error(Exit::usage, "a message", cat("is larger than ", format_size(kLargestMessage)));
   fill(kHeaderSize + size);
   Json message = Json::parse(std::string_view(buffer_).substr(kHeaderSize, size), "the request");
   buffer_.erase(0, kHeaderSize + size);
@@ -31,7 +34,8 @@ std::optional<Json> MessageReader::next() {
 
 MessageWriter::MessageWriter(Call& call)
     : call_(call),
-      longest_silence_(std::clamp<std::uint64_t>(parse_number(call.header("keepalive-ping-interval")).value_or(50), 1, 3600)),
+      longest_silence_(std::clamp<std::uint64_t>(
+          parse_number(call.header("keepalive-ping-interval")).value_or(50), 1, 3600)),
       quiet_until_(longest_silence_) {}
 
 void MessageWriter::write(char flags, const Json& message) {

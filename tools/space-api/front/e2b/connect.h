@@ -1,4 +1,5 @@
-// The streams of the Connect protocol, in JSON. Each message is a flag byte, a big-endian length, and its text.
+// The streams of the Connect protocol, in JSON. Each message is a flag byte, a big-endian length, and its
+// text.
 #pragma once
 
 #include "front/guest_files.h"

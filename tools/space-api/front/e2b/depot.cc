@@ -40,9 +40,12 @@ std::string Depot::upload_target(const std::string& hash) {
     set_timer(errand_, sandbox_, kLifetime);
   }
   const std::string expiry = cat(unix_time() + kTimeToUpload.count());
-  std::string signature = "v1_" + base64_encode(from_hex(sha256(cat(path, ":write::", pass_for(errand_, sandbox_), ':', expiry))));
+  std::string signature =
+      "v1_" +
+      base64_encode(from_hex(sha256(cat(path, ":write::", pass_for(errand_, sandbox_), ':', expiry))));
   signature.pop_back();
-  return Target{{"files"}, {{"path", path}, {"signature", signature}, {"signature_expiration", expiry}}}.text();
+  return Target{{"files"}, {{"path", path}, {"signature", signature}, {"signature_expiration", expiry}}}
+      .text();
 }
 
 void Depot::fetch(const std::string& hash, const std::function<void(std::string_view)>& sink) {

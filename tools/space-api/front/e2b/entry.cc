@@ -22,7 +22,8 @@ std::string first_segment(std::string_view target) {
 }
 
 bool is_our_path(std::string_view target) {
-  constexpr std::array kStarts{"/sandboxes", "/snapshots", "/templates", "/volumes", "/volumecontent", "/v2", "/v3", "/files"};
+  constexpr std::array kStarts{"/sandboxes",     "/snapshots", "/templates", "/volumes",
+                               "/volumecontent", "/v2",        "/v3",        "/files"};
   return std::ranges::count(kStarts, first_segment(target)) != 0;
 }
 
@@ -38,16 +39,19 @@ Http1Head in_native_terms(Http1Head head) {
   Headers& headers = head.headers;
   if (const std::string id = header_value(headers, "e2b-sandbox-id"); !id.empty()) {
     const std::string port = header_value(headers, "e2b-sandbox-port");
-    headers.insert(headers.end(), {{"Space-Sandbox", without_client(id)}, {"Space-Port", port.empty() ? cat(kEnvdPort) : port}});
+    headers.insert(headers.end(), {{"Space-Sandbox", without_client(id)},
+                                   {"Space-Port", port.empty() ? cat(kEnvdPort) : port}});
   }
   for (const char* name : {"e2b-sandbox-id", "e2b-sandbox-port"}) remove_header(headers, name);
   take_token(headers, "x-api-key");
   for (const char* name : {"x-access-token", "e2b-traffic-access-token"}) {
-    if (std::string token = take_token(headers, name); !token.empty()) headers.push_back({"Space-Token", std::move(token)});
+    if (std::string token = take_token(headers, name); !token.empty())
+      headers.push_back({"Space-Token", std::move(token)});
   }
   for (Header& header : headers) {
     const std::size_t dot = std::min(header.value.find('.'), header.value.size());
-    if (same_text(header.name, "host")) header.value = without_client(header.value.substr(0, dot)) + header.value.substr(dot);
+    if (same_text(header.name, "host"))
+      header.value = without_client(header.value.substr(0, dot)) + header.value.substr(dot);
   }
   return head;
 }
@@ -69,17 +73,21 @@ bool claims(const Http1Head& head, const std::optional<PortRequest>& port) {
   if (port) return port->by_host && port->token.empty();
   const auto has = [&](std::string_view name) { return find_header(head.headers, name) != nullptr; };
   const std::string host = header_value(head.headers, "host");
-  return has("e2b-sandbox-id") || host.find(cat('-', kClientId, '.')) != std::string::npos || is_our_path(head.target) ||
-         (has("x-api-key") && first_segment(head.target) != "/v1" && first_segment(head.target) != "/metrics");
+  return has("e2b-sandbox-id") || host.find(cat('-', kClientId, '.')) != std::string::npos ||
+         is_our_path(head.target) ||
+         (has("x-api-key") && first_segment(head.target) != "/v1" &&
+          first_segment(head.target) != "/metrics");
 }
 
 void serve(Call& call) {
-  if (auto port = port_request(in_native_terms(call.head()), call.server().domain, call.visitor().is_encrypted))
+  if (auto port =
+          port_request(in_native_terms(call.head()), call.server().domain, call.visitor().is_encrypted))
     return port->port == kEnvdPort ? serve_envd(call, port->sandbox) : serve_traffic(call, *std::move(port));
   if (first_segment(call.head().target) == "/files") return serve_envd(call, {});
   if (std::string key = call.header("x-api-key"); !key.empty()) call.use_token(std::move(key));
   if (!dispatch(call, control_plane()))
-    throw not_supported(cat(call.head().method, ' ', call.head().target.substr(0, call.head().target.find('?'))));
+    throw not_supported(
+        cat(call.head().method, ' ', call.head().target.substr(0, call.head().target.find('?'))));
 }
 
 void refuse(Call& call, const std::exception& error) {
@@ -88,7 +96,8 @@ void refuse(Call& call, const std::exception& error) {
   if (status == 429) call.add_header("Retry-After", "1");
   if (dynamic_cast<const Unreachable*>(&error) == nullptr) call.add_header("Should-Retry", "false");
   const bool has_named_codes = (is_rpc(target) && status != 502) || target.starts_with("/volumecontent/");
-  call.reply(status, has_named_codes ? rpc_failure(error) : Json::object({{"code", status}, {"message", error.what()}}));
+  call.reply(status, has_named_codes ? rpc_failure(error)
+                                     : Json::object({{"code", status}, {"message", error.what()}}));
   call.finish();
 }
 

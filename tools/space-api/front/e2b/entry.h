@@ -1,8 +1,8 @@
 // E2B's API, as a translation onto the native operations. docs/e2b.md says what it covers.
 #pragma once
 
-#include "front/port_request.h"
 #include "front/call.h"
+#include "front/port_request.h"
 
 namespace space::api::e2b {
 

@@ -24,10 +24,15 @@ std::string accept_signature(Call& call, const std::string& sandbox) {
   const std::string user = call.query("username").value_or("");
   const auto expiry = call.query("signature_expiration");
   if (!digest || user.find(':') != std::string::npos) throw refuse("invalid signature");
-  const std::string signed_for = cat(call.query("path").value_or(""), call.head().method == "GET" ? ":read:" : ":write:", user, ':');
-  Json request = Json::object({{"before", escape_bytes(signed_for)}, {"after", expiry ? ':' + *expiry : ""}, {"digest", to_hex(*digest)}});
-  const Json found = call.server().root.ask("find_pass", sandbox.empty() ? request : request.set("sandbox", sandbox), {});
-  if (expiry && std::cmp_less(parse_number(*expiry).value_or(0), unix_time())) throw refuse("signature is already expired");
+  const std::string signed_for =
+      cat(call.query("path").value_or(""), call.head().method == "GET" ? ":read:" : ":write:", user, ':');
+  Json request = Json::object({{"before", escape_bytes(signed_for)},
+                               {"after", expiry ? ':' + *expiry : ""},
+                               {"digest", to_hex(*digest)}});
+  const Json found =
+      call.server().root.ask("find_pass", sandbox.empty() ? request : request.set("sandbox", sandbox), {});
+  if (expiry && std::cmp_less(parse_number(*expiry).value_or(0), unix_time()))
+    throw refuse("signature is already expired");
   call.use_token(found["pass"].string());
   return found["id"].string();
 }
@@ -47,18 +52,21 @@ void carry_out(Call& call, const std::string& sandbox, const std::string& path, 
   const Methods& methods = all_methods();
   if (path != "/files" && path != "/envs" && !methods.unary.contains(path) && !methods.streams.contains(path))
     throw not_supported(path);
-  if (call.header("content-type").find("proto") != std::string::npos) throw not_supported("binary Protocol Buffers", "send JSON");
+  if (call.header("content-type").find("proto") != std::string::npos)
+    throw not_supported("binary Protocol Buffers", "send JSON");
   const ServedClient client = client_of(call, sandbox, Wakes::yes);
   if (path == "/files") return transfer_files(call, client);
   if (path == "/envs") return call.reply(200, Json(client.record().command.env));
   if (call.head().method != "POST") throw StatusError(405, Error(Exit::usage, path, "takes only POST"));
-  if (methods.unary.contains(path)) return call.reply(200, methods.unary.at(path)({call, client}, call.json()));
+  if (methods.unary.contains(path))
+    return call.reply(200, methods.unary.at(path)({call, client}, call.json()));
 
   MessageReader reader([&] { return call.read_piece(); });
   const std::optional<Json> request = reader.next();
   if (!request) throw Error(Exit::usage, "the body", "has no message");
   // Unless the body has been read to its end, the connection cannot be used again.
-  if (!path.ends_with("/StreamInput") && reader.next()) throw Error(Exit::usage, "the body", "has more than one message");
+  if (!path.ends_with("/StreamInput") && reader.next())
+    throw Error(Exit::usage, "the body", "has more than one message");
   methods.streams.at(path)({call, client}, *request, reader, stream);
   stream.end();
 }
@@ -76,7 +84,8 @@ void allow_other_origins(Call& call) {
 Account Rpc::account() const {
   constexpr std::string_view kScheme = "Basic ";
   const std::string header = call.header("authorization");
-  const auto pair = base64_decode(same_text(header.substr(0, kScheme.size()), kScheme) ? header.substr(kScheme.size()) : "");
+  const auto pair = base64_decode(
+      same_text(header.substr(0, kScheme.size()), kScheme) ? header.substr(kScheme.size()) : "");
   if (!pair) throw Error(Exit::usage, "Authorization", "is not Base64");
   return Account::find(client, pair->substr(0, pair->find(':')));
 }
@@ -97,8 +106,13 @@ void serve_envd(Call& call, const std::string& named_sandbox) {
   } catch (const HttpCut&) {
     throw;
   } catch (const Error& error) {
-    // A stream whose sandbox has gone is cut, without its last message.
-    if (error.code() != Exit::usage && error.code() != Exit::denied && !is_running(call, sandbox)) throw not_running();
+    if (error.code() != Exit::usage && error.code() != Exit::denied && !is_running(call, sandbox)) {
+      if (!call.has_begun() || path == "/files") throw not_running();
+      // E2B resets an HTTP/2 stream here. Not every SDK takes the end of an HTTP/1.1 connection for the same.
+      const Error ended(Exit::not_found, not_running().what(),
+                        "the sandbox was killed or reached its end of life, or was paused");
+      return stream.end(rpc_failure(StatusError(502, ended)));
+    }
     if (all_methods().streams.contains(path)) return stream.end(rpc_failure(error));
     if (call.has_begun()) throw;
     refuse(call, error);

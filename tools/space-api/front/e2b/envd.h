@@ -17,7 +17,9 @@ struct Rpc {
 struct Methods {
   std::map<std::string, std::function<Json(const Rpc&, const Json& request)>> unary;
   // Each gets the first message of its request.
-  std::map<std::string, std::function<void(const Rpc&, const Json& request, MessageReader& more, MessageWriter& answer)>> streams;
+  std::map<std::string,
+           std::function<void(const Rpc&, const Json& request, MessageReader& more, MessageWriter& answer)>>
+      streams;
 };
 
 Methods process_methods();

@@ -11,9 +11,9 @@ namespace {
 const char* rpc_code(const std::exception& error) {
   if (const auto* own = dynamic_cast<const RpcError*>(&error)) return own->name();
   const std::map<std::uint16_t, const char*> by_status{
-      {400, "invalid_argument"}, {401, "unauthenticated"},     {403, "permission_denied"},
-      {404, "not_found"},        {409, "failed_precondition"}, {413, "invalid_argument"},
-      {429, "resource_exhausted"}, {501, "unimplemented"},     {502, "unavailable"},
+      {400, "invalid_argument"},   {401, "unauthenticated"},     {403, "permission_denied"},
+      {404, "not_found"},          {409, "failed_precondition"}, {413, "invalid_argument"},
+      {429, "resource_exhausted"}, {501, "unimplemented"},       {502, "unavailable"},
       {503, "unavailable"}};
   const auto found = by_status.find(status_of_error(error));
   return found != by_status.end() ? found->second : "internal";
@@ -41,7 +41,8 @@ Json rpc_failure(const std::exception& error) {
 void refuse_other_members(const Json& object, const std::vector<std::string>& known) {
   for (const auto& [key, value] : object.members()) {
     const bool is_empty = value.is_null() || value == Json::object() || value == Json::array();
-    if (!is_empty && std::ranges::count(known, key) == 0) throw StatusError(400, Error(Exit::usage, {}, not_supported(key)));
+    if (!is_empty && std::ranges::count(known, key) == 0)
+      throw StatusError(400, Error(Exit::usage, {}, not_supported(key)));
   }
 }
 

@@ -9,7 +9,8 @@ namespace space::api::e2b {
 // Its code in the Connect protocol does not follow from its status.
 class RpcError : public StatusError {
  public:
-  RpcError(std::uint16_t status, const char* name, const Error& error) : StatusError(status, error), name_(name) {}
+  RpcError(std::uint16_t status, const char* name, const Error& error)
+      : StatusError(status, error), name_(name) {}
   const char* name() const { return name_; }
 
  private:

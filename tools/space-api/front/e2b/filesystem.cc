@@ -15,27 +15,33 @@ namespace {
 // A link has the type and the mode of what it leads to.
 Json describe(const Message& entry) {
   const auto own_mode = static_cast<mode_t>(entry.number(Field::mode, UINT32_MAX));
-  const auto mode = entry.has(Field::real_mode) ? static_cast<mode_t>(entry.number(Field::real_mode, UINT32_MAX)) : own_mode;
+  const auto mode = entry.has(Field::real_mode)
+                        ? static_cast<mode_t>(entry.number(Field::real_mode, UINT32_MAX))
+                        : own_mode;
   std::string permissions(1, S_ISLNK(own_mode) ? 'L' : S_ISDIR(own_mode) ? 'd' : '-');
-  for (unsigned bit = 0; bit < 9; ++bit) permissions += (own_mode & (S_IRUSR >> bit)) != 0 ? "rwx"[bit % 3] : '-';
+  for (unsigned bit = 0; bit < 9; ++bit)
+    permissions += (own_mode & (S_IRUSR >> bit)) != 0 ? "rwx"[bit % 3] : '-';
   StringMap metadata;
   for (const std::string& attribute : entry.all(Field::attribute)) {
     const std::size_t equals = attribute.find('=');
     if (attribute.starts_with(kMetadataAttribute) && equals != std::string::npos)
-      metadata[attribute.substr(kMetadataAttribute.size(), equals - kMetadataAttribute.size())] = attribute.substr(equals + 1);
+      metadata[attribute.substr(kMetadataAttribute.size(), equals - kMetadataAttribute.size())] =
+          attribute.substr(equals + 1);
   }
   const std::string path = entry.text(Field::path);
-  Json json = Json::object({{"name", path == "/" ? path : path.substr(path.rfind('/') + 1)},
-                            {"path", path},
-                            {"type", S_ISDIR(mode) ? "FILE_TYPE_DIRECTORY" : "FILE_TYPE_FILE"},
-                            {"size", cat(entry.number(Field::size, INT64_MAX))},
-                            {"mode", mode & ACCESSPERMS},
-                            {"permissions", permissions},
-                            {"owner", entry.text(Field::user)},
-                            {"group", entry.text(Field::group)},
-                            {"modifiedTime", format_time_ms(modified_at(entry) * 1000 + time_in(entry).tv_nsec / 1'000'000)}});
+  Json json = Json::object(
+      {{"name", path == "/" ? path : path.substr(path.rfind('/') + 1)},
+       {"path", path},
+       {"type", S_ISDIR(mode) ? "FILE_TYPE_DIRECTORY" : "FILE_TYPE_FILE"},
+       {"size", cat(entry.number(Field::size, INT64_MAX))},
+       {"mode", mode & ACCESSPERMS},
+       {"permissions", permissions},
+       {"owner", entry.text(Field::user)},
+       {"group", entry.text(Field::group)},
+       {"modifiedTime", format_time_ms(modified_at(entry) * 1000 + time_in(entry).tv_nsec / 1'000'000)}});
   if (!metadata.empty()) json.set("metadata", metadata);
-  if (S_ISLNK(own_mode)) json.set("symlinkTarget", entry.text(entry.has(Field::real_path) ? Field::real_path : Field::target));
+  if (S_ISLNK(own_mode))
+    json.set("symlinkTarget", entry.text(entry.has(Field::real_path) ? Field::real_path : Field::target));
   return json;
 }
 
@@ -60,7 +66,8 @@ Json make_directory(const Rpc& rpc, const Json& request) {
   const Account account = rpc.account();
   const std::string path = account.resolve(request["path"].string_or(""));
   try {
-    ask_agent(rpc.client, Message(Type::make_directory).add(Field::path, path).add(Field::user, account.name));
+    ask_agent(rpc.client,
+              Message(Type::make_directory).add(Field::path, path).add(Field::user, account.name));
   } catch (const Error& error) {
     if (error.cause().ends_with("exists already")) throw RpcError(409, "already_exists", error);
     throw;
@@ -96,8 +103,10 @@ Message watch_request(Type type, const Rpc& rpc, const Json& request) {
 Json event_of(const Message& changed) {
   constexpr std::array kTypes{"", "CREATE", "WRITE", "REMOVE", "RENAME", "CHMOD"};
   const std::uint64_t change = changed.number(Field::change, kTypes.size() - 1);
-  if (static_cast<Change>(change) == Change::missed) throw Error(Exit::failed, {}, "there were more changes than could be kept");
-  Json event = Json::object({{"name", changed.text(Field::name)}, {"type", cat("EVENT_TYPE_", kTypes.at(change))}});
+  if (static_cast<Change>(change) == Change::missed)
+    throw Error(Exit::failed, {}, "there were more changes than could be kept");
+  Json event =
+      Json::object({{"name", changed.text(Field::name)}, {"type", cat("EVENT_TYPE_", kTypes.at(change))}});
   return changed.has(Field::mode) ? event.set("entry", describe(changed)) : event;
 }
 
@@ -123,7 +132,8 @@ Message about_watcher(Type type, const Json& request) {
 
 Json collect_events(const Rpc& rpc, const Json& request) {
   Json events = Json::array();
-  for (const Message& changed : ask_for_list(rpc.client, about_watcher(Type::changes, request), Type::changed))
+  for (const Message& changed :
+       ask_for_list(rpc.client, about_watcher(Type::changes, request), Type::changed))
     events.push(event_of(changed));
   return Json::object({{"events", events}});
 }
@@ -137,7 +147,10 @@ Json remove_watcher(const Rpc& rpc, const Json& request) {
 
 Methods filesystem_methods() {
   const std::string service = "/filesystem.Filesystem/";
-  return {.unary = {{service + "Stat", [](const Rpc& rpc, const Json& request) { return with_entry(rpc.client, path_in(rpc, request)); }},
+  return {.unary = {{service + "Stat",
+                     [](const Rpc& rpc, const Json& request) {
+                       return with_entry(rpc.client, path_in(rpc, request));
+                     }},
                     {service + "ListDir", list},
                     {service + "MakeDir", make_directory},
                     {service + "Move", move},

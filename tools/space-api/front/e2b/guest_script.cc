@@ -18,7 +18,8 @@ Command step_command(const Server& server, std::vector<std::string> arguments) {
   return {.argv = std::move(arguments), .workdir = "/", .user = "root", .timeout = 30min};
 }
 
-std::string run_command(const Errand& errand, const Client& client, const Command& command, const Sink& log, int input) {
+std::string run_command(const Errand& errand, const Client& client, const Command& command, const Sink& log,
+                        int input) {
   std::string out;
   std::string said;
   const auto take = [&](Stream stream, std::uint64_t, std::string_view bytes) {
@@ -29,8 +30,11 @@ std::string run_command(const Errand& errand, const Client& client, const Comman
   Session session(client, {.command = command}, {.input = input, .take = take});
   const Outcome outcome = run_session(errand, session).value();
   if (exit_code_of(outcome) == 0) return out;
-  const std::string ending = outcome.ending == Ending::exited ? cat("exit status ", outcome.code) : explain(outcome);
-  throw Error(Exit::failed, {}, cat(ending.empty() ? cat("signal ", outcome.code) : ending, said.empty() ? "" : ": ", trim(said)));
+  const std::string ending =
+      outcome.ending == Ending::exited ? cat("exit status ", outcome.code) : explain(outcome);
+  throw Error(
+      Exit::failed, {},
+      cat(ending.empty() ? cat("signal ", outcome.code) : ending, said.empty() ? "" : ": ", trim(said)));
 }
 
 Command start_command(const Server& server) {

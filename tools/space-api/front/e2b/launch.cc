@@ -37,11 +37,14 @@ const char* action_in(const Json& body) {
 Json ingress_in(const Json& body) {
   const Json network = body["network"];
   refuse_other_members(body["autoResume"], {"enabled"});
-  refuse_other_members(network, {"allowOut", "denyOut", "rules", "allowPublicTraffic", "maskRequestHost", "exposeLocalhostPorts"});
+  refuse_other_members(network, {"allowOut", "denyOut", "rules", "allowPublicTraffic", "maskRequestHost",
+                                 "exposeLocalhostPorts"});
   if (!network["exposeLocalhostPorts"].boolean_or(true)) throw not_supported("exposeLocalhostPorts: false");
   std::string host = network["maskRequestHost"].string_or("");
   if (const std::size_t at = host.find("${PORT}"); at != std::string::npos) host.replace(at, 6, "{port");
-  return Ingress{network["allowPublicTraffic"].boolean_or(true), body["autoResume"]["enabled"].boolean_or(false), host}.to_json();
+  return Ingress{network["allowPublicTraffic"].boolean_or(true),
+                 body["autoResume"]["enabled"].boolean_or(false), host}
+      .to_json();
 }
 
 // A build's memory fits only its own size. A snapshot's memory is the very thing that was asked for.
@@ -49,7 +52,8 @@ void choose_template(const Errand& errand, const Json& body, Json& spec) {
   const Json entry = Catalog(errand).get(Reference::parse(body["templateID"].string_or("base")));
   spec.set("template", entry["name"]);
   if (!entry.has("machine") || !changes_size(body, entry["machine"])) return;
-  if (entry.has("sandbox")) throw Error(Exit::usage, "cpuCount and memoryMB", "a snapshot with memory keeps its own");
+  if (entry.has("sandbox"))
+    throw Error(Exit::usage, "cpuCount and memoryMB", "a snapshot with memory keeps its own");
   spec.set("cold", true);
   for (const auto& [key, value] : entry["machine"].members()) {
     if (!spec.has(key)) spec.set(key, value);
@@ -78,7 +82,8 @@ std::optional<Sandbox> extended(const Errand& errand, const std::string& id, std
 void resume(const Errand& errand, const Sandbox& sandbox, const Json& body) {
   const Json state = sandbox.descriptor()["state"];
   const bool has_memory = state != "stopped" && state != "failed";
-  if (has_memory && body["memory"].boolean_or(true)) return void(output_of_verb(errand, "wake", naming(sandbox.id())));
+  if (has_memory && body["memory"].boolean_or(true))
+    return void(output_of_verb(errand, "wake", naming(sandbox.id())));
   if (has_memory) output_of_verb(errand, "stop", naming(sandbox.id()));
   output_of_verb(errand, "start", size_in(body).set("names", std::vector{sandbox.id()}));
   mount_volumes(errand, sandbox);
@@ -93,10 +98,13 @@ std::chrono::seconds seconds_in(const Json& json, std::chrono::seconds usual) {
 
 Sandbox create_sandbox(Call& call) {
   const Errand errand = to_its_end(call);
-  const Json body = body_of(call, {"templateID", "timeout", "metadata", "envVars", "cpuCount", "memoryMB", "secure",
-                                   "allow_internet_access", "network", "autoPause", "autoPauseMemory", "autoResume", "volumeMounts"});
+  // `secure` is always so. For `mcp` the SDK itself starts a program in the guest, and tells if that fails.
+  const Json body = body_of(call, {"mcp", "templateID", "timeout", "metadata", "envVars", "cpuCount",
+                                   "memoryMB", "secure", "allow_internet_access", "network", "autoPause",
+                                   "autoPauseMemory", "autoResume", "volumeMounts"});
   const std::chrono::seconds timeout = seconds_in(body["timeout"], kUsualTimeout);
-  const Egress egress = Egress::of(body["network"], body["allow_internet_access"].boolean_or(true), open_egress(errand));
+  const Egress egress =
+      Egress::of(body["network"], body["allow_internet_access"].boolean_or(true), open_egress(errand));
   StringMap labels;
   for (const auto& [key, value] : body["metadata"].string_map()) labels[label_for(key)] = value;
 
@@ -108,7 +116,8 @@ Sandbox create_sandbox(Call& call) {
   choose_template(errand, body, spec);
   add_mounts(errand, body["volumeMounts"], spec);
   Json arguments = Json::object({{"input", spec}, {"secret_values", egress.secret_values}});
-  if (const std::string key = call.header("idempotency-key"); !key.empty()) arguments.set("request_id", escape_bytes(key));
+  if (const std::string key = call.header("idempotency-key"); !key.empty())
+    arguments.set("request_id", escape_bytes(key));
 
   const Sandbox sandbox = Sandbox::create(errand, arguments);
   Rollback undo([&] { remove_quietly(errand, sandbox.id()); });
@@ -123,12 +132,15 @@ std::pair<Sandbox, bool> connect_sandbox(Call& call, const std::string& id) {
   const Json body = body_of(call, {"timeout", "memory", "cpuCount", "memoryMB"});
   const std::chrono::seconds timeout = seconds_in(body["timeout"], kUsualTimeout);
   const Sandbox before = Sandbox::find(errand, id);
-  const bool boots = before.descriptor()["state"] == "stopped" || (!before.is_running() && !body["memory"].boolean_or(true));
+  const bool boots =
+      before.descriptor()["state"] == "stopped" || (!before.is_running() && !body["memory"].boolean_or(true));
   if (!boots && changes_size(body, before.descriptor()["machine"]))
-    throw Error(Exit::usage, "cpuCount and memoryMB", "can change only when a paused sandbox is resumed without its memory");
+    throw Error(Exit::usage, "cpuCount and memoryMB",
+                "can change only when a paused sandbox is resumed without its memory");
   if (auto running = extended(errand, id, timeout)) return {*std::move(running), false};
   resume(errand, Sandbox::find(errand, id), body);
-  return {before.descriptor().has("timer") ? set_timer(errand, id, timeout) : Sandbox::find(errand, id), true};
+  return {before.descriptor().has("timer") ? set_timer(errand, id, timeout) : Sandbox::find(errand, id),
+          true};
 }
 
 Json fork_sandbox(Call& call, const std::string& id) {
@@ -137,7 +149,8 @@ Json fork_sandbox(Call& call, const std::string& id) {
   const Json body = body_of(call, {"count", "timeout"});
   const std::uint64_t count = parse_count(cat(body["count"].natural_or(1)), "count", 1, kMostChildren);
   const std::chrono::seconds timeout = seconds_in(body["timeout"], kUsualTimeout);
-  if (!Sandbox::find(errand, id).is_running()) throw Error(Exit::conflict, id, "is paused", "connect to it first");
+  if (!Sandbox::find(errand, id).is_running())
+    throw Error(Exit::conflict, id, "is paused", "connect to it first");
 
   std::vector<Json> children;
   std::optional<Error> failure;
@@ -145,7 +158,8 @@ Json fork_sandbox(Call& call, const std::string& id) {
   std::string out;
   while (const auto line = run.next()) out += unescape_bytes((*line)["out"].string_or(""));
   for (const std::string_view line : split(out, '\n')) {
-    if (!line.empty() && !Json::parse(line, "fork").has("error")) children.push_back(Json::parse(line, "fork"));
+    if (!line.empty() && !Json::parse(line, "fork").has("error"))
+      children.push_back(Json::parse(line, "fork"));
   }
   try {
     run.conclude();
@@ -155,9 +169,11 @@ Json fork_sandbox(Call& call, const std::string& id) {
   }
   Json results = Json::array();
   for (const Json& child : children)
-    results.push(Json::object({{"sandbox", set_timer(errand, child["id"].string(), timeout).with_access(call)}}));
+    results.push(
+        Json::object({{"sandbox", set_timer(errand, child["id"].string(), timeout).with_access(call)}}));
   for (std::uint64_t index = children.size(); failure && index < count; ++index)
-    results.push(Json::object({{"error", Json::object({{"code", status_of_error(*failure)}, {"message", failure->what()}})}}));
+    results.push(Json::object(
+        {{"error", Json::object({{"code", status_of_error(*failure)}, {"message", failure->what()}})}}));
   return results;
 }
 

@@ -41,7 +41,8 @@ std::optional<std::string> parameter_of(std::string_view header, std::string_vie
 
 Multipart::Multipart(std::string_view content_type, Source source) : source_(std::move(source)) {
   const std::string boundary = parameter_of(content_type, "boundary").value_or("");
-  if (boundary.empty() || boundary.size() > 256) refuse("its Content-Type names no boundary of up to 256 bytes");
+  if (boundary.empty() || boundary.size() > 256)
+    refuse("its Content-Type names no boundary of up to 256 bytes");
   delimiter_ = "\r\n--" + boundary;
 }
 

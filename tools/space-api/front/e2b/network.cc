@@ -32,7 +32,8 @@ std::vector<PolicyEntry> entries_in(const Json& list) {
   for (const Json& item : items) {
     const std::string text = item.string();
     entries.push_back(parsed(item, [&] { return parse_entry(text); }));
-    if (entries.back().port || entries.back().transport) item.reject("expected an address, a network or a name");
+    if (entries.back().port || entries.back().transport)
+      item.reject("expected an address, a network or a name");
   }
   return entries;
 }
@@ -41,8 +42,10 @@ bool has_everything(const std::vector<PolicyEntry>& entries) {
   return std::ranges::count(entries, kAllTraffic, &PolicyEntry::text) != 0;
 }
 
-// There an allowed address beats a denied one, and here it is the reverse. So the one is cut out of the other.
-void deny_but(Policy& policy, const std::vector<PolicyEntry>& denied, const std::vector<PolicyEntry>& allowed) {
+// There an allowed address beats a denied one, and here it is the reverse. So the one is cut out of the
+// other.
+void deny_but(Policy& policy, const std::vector<PolicyEntry>& denied,
+              const std::vector<PolicyEntry>& allowed) {
   std::vector<IpNetwork> holes;
   for (const PolicyEntry& entry : allowed) {
     if (entry.network) holes.push_back(*entry.network);
@@ -64,14 +67,17 @@ void add_header(Egress& egress, const PolicyEntry& host, const std::string& name
                       .methods = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"},
                       .header = name};
   // The key is masked when it comes back without its scheme, too.
-  if (const std::size_t scheme = value.find(' ') + 1; same_text(name, "authorization") && is_token(value.substr(0, scheme - 1)) && scheme > 0) {
+  if (const std::size_t scheme = value.find(' ') + 1;
+      same_text(name, "authorization") && is_token(value.substr(0, scheme - 1)) && scheme > 0) {
     rule.format = value.substr(0, scheme) + "{}";
     value.erase(0, scheme);
   }
   if (value.size() < kShortestValue)
-    json.reject(cat("is shorter than ", kShortestValue, " bytes, so the gateway cannot keep it secret"), "have the guest send this header itself");
+    json.reject(cat("is shorter than ", kShortestValue, " bytes, so the gateway cannot keep it secret"),
+                "have the guest send this header itself");
   // Of two rules for one header, the later wins.
-  if (egress.secret_values.insert_or_assign(variable, value).second) return egress.policy.credentials.push_back(rule);
+  if (egress.secret_values.insert_or_assign(variable, value).second)
+    return egress.policy.credentials.push_back(rule);
   *std::ranges::find(egress.policy.credentials, rule.secret, &CredentialRule::secret) = rule;
 }
 
@@ -82,7 +88,8 @@ void add_rules(Egress& egress, const Json& rules) {
     for (const Json& rule : list.items()) {
       refuse_other_members(rule, {"transform"});
       refuse_other_members(rule["transform"], {"headers"});
-      for (const auto& [header, value] : rule["transform"]["headers"].members()) add_header(egress, host, header, value);
+      for (const auto& [header, value] : rule["transform"]["headers"].members())
+        add_header(egress, host, header, value);
     }
   }
 }
@@ -94,7 +101,8 @@ Policy open_egress(const Errand& errand) {
   if (tenant["admin"].boolean()) return {.allow_by_default = true};
   Policy widest = parse_policy(tenant["limits"]["policy"].dump());
   // These have to be asked for.
-  std::erase_if(widest.allow, [](const PolicyEntry& entry) { return entry.network && has_private(*entry.network); });
+  std::erase_if(widest.allow,
+                [](const PolicyEntry& entry) { return entry.network && has_private(*entry.network); });
   widest.credentials.clear();
   return widest;
 }
@@ -114,6 +122,7 @@ Egress Egress::of(const Json& network, bool allows_internet, Policy open) {
   } else {
     deny_but(policy, denied, allowed);
   }
+  policy.explains = false;  // there, a program expects its connection to fail
   std::ranges::copy(allowed, std::back_inserter(policy.allow));
   add_rules(egress, network["rules"]);
   return egress;
@@ -121,9 +130,11 @@ Egress Egress::of(const Json& network, bool allows_internet, Policy open) {
 
 Json describe_network(const Json& spec) {
   const Json policy = spec.has("policy") ? spec["policy"] : spec;
-  Json network = Json::object({{"allowPublicTraffic", spec["ingress"]["public"].boolean_or(false)},
-                               {"allowOut", policy["allow"].strings()},
-                               {"denyOut", policy["default"] == "allow" ? policy["deny"].strings() : std::vector<std::string>{kAllTraffic}}});
+  Json network =
+      Json::object({{"allowPublicTraffic", spec["ingress"]["public"].boolean_or(false)},
+                    {"allowOut", policy["allow"].strings()},
+                    {"denyOut", policy["default"] == "allow" ? policy["deny"].strings()
+                                                             : std::vector<std::string>{kAllTraffic}}});
   std::string mask = spec["ingress"]["host"].string_or("");
   if (const std::size_t at = mask.find("{port}"); at != std::string::npos) mask.replace(at, 5, "${PORT");
   return mask.empty() ? network : network.set("maskRequestHost", mask);

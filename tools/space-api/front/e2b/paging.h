@@ -1,7 +1,7 @@
 #pragma once
 
-#include "front/page.h"
 #include "front/call.h"
+#include "front/page.h"
 
 namespace space::api::e2b {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "front/routes.h"
 #include "front/port_request.h"
+#include "front/routes.h"
 
 namespace space::api::e2b {
 

@@ -35,7 +35,8 @@ Sandbox Sandbox::create(const Errand& errand, const Json& arguments) {
   } catch (const Error& error) {
     if (!error.cause().starts_with("its limit on sandboxes")) throw;
     // Harbor waits for a free place when it is told so in these words.
-    throw StatusError(429, Error(Exit::denied, "you have the maximum number of concurrent sandboxes", error.cause(), error.remedy()));
+    throw StatusError(429, Error(Exit::denied, "you have the maximum number of concurrent sandboxes",
+                                 error.cause(), error.remedy()));
   }
 }
 
@@ -49,11 +50,14 @@ Sandbox Sandbox::find(const Errand& errand, const std::string& id) {
   throw Error(Exit::not_found, id, "no such sandbox");
 }
 
-std::string Sandbox::template_id() const { return name_of_template(descriptor_["template"]["name"].string()); }
+std::string Sandbox::template_id() const {
+  return name_of_template(descriptor_["template"]["name"].string());
+}
 
 bool Sandbox::has_run_out() const {
   return descriptor_["state"] == "running" && descriptor_.has("timer") &&
-         descriptor_["timer"]["ends_ms"].integer() <= unix_time_ms() && descriptor_["timer"]["started_ms"].integer() > 0;
+         descriptor_["timer"]["ends_ms"].integer() <= unix_time_ms() &&
+         descriptor_["timer"]["started_ms"].integer() > 0;
 }
 
 bool Sandbox::is_running() const { return descriptor_["state"] == "running" && !has_run_out(); }
@@ -79,29 +83,29 @@ Json Sandbox::summary() const {
   }
   const Json machine = descriptor_["machine"];
   const Json timer = descriptor_["timer"];
-  return Json::object(
-      {{"sandboxID", id()},
-       {"templateID", template_id()},
-       {"alias", template_id()},
-       {"clientID", kClientId},
-       {"envdVersion", kEnvdVersion},
-       {"state", is_running() ? "running" : "paused"},
-       {"startedAt", format_time_ms(started_ms())},
-       {"endAt", timer.is_null() ? descriptor_["expires"].string_or(format_time(kLatestTime))
-                                 : format_time_ms(timer["ends_ms"].integer())},
-       {"cpuCount", machine["cpus"]},
-       {"memoryMB", machine["memory"].natural() / kMiB},
-       {"diskSizeMB", machine["disk"].natural() / kMiB},
-       {"metadata", metadata},
-       {"volumeMounts", volume_mounts()},
-       {"pausedRetentionSeconds", Json()},
-       {"expiresAt", Json()}});
+  return Json::object({{"sandboxID", id()},
+                       {"templateID", template_id()},
+                       {"alias", template_id()},
+                       {"clientID", kClientId},
+                       {"envdVersion", kEnvdVersion},
+                       {"state", is_running() ? "running" : "paused"},
+                       {"startedAt", format_time_ms(started_ms())},
+                       {"endAt", timer.is_null() ? descriptor_["expires"].string_or(format_time(kLatestTime))
+                                                 : format_time_ms(timer["ends_ms"].integer())},
+                       {"cpuCount", machine["cpus"]},
+                       {"memoryMB", machine["memory"].natural() / kMiB},
+                       {"diskSizeMB", machine["disk"].natural() / kMiB},
+                       {"metadata", metadata},
+                       {"volumeMounts", volume_mounts()},
+                       {"pausedRetentionSeconds", Json()},
+                       {"expiresAt", Json()}});
 }
 
 Json Sandbox::with_access(const Call& call) const {
   const Json passes = call.ask("passes", Json::object({{"sandbox", id()}}));
   Json json = summary().set("envdAccessToken", passes["pass"]);
-  if (!descriptor_["ingress"]["public"].boolean_or(false)) json.set("trafficAccessToken", passes["ports_pass"]);
+  if (!descriptor_["ingress"]["public"].boolean_or(false))
+    json.set("trafficAccessToken", passes["ports_pass"]);
   if (const auto domain = call.domain_of_ports()) json.set("domain", *domain);
   return json;
 }
@@ -128,13 +132,16 @@ ServedClient managed_client(const Errand& errand, const std::string& id) {
 }
 
 Sandbox set_timer(const Errand& errand, const std::string& id, std::chrono::seconds left, bool only_extends) {
-  return Sandbox(object_of_verb(errand, "timer", Json::object({{"name", id}, {"duration", left.count()}, {"extend", only_extends}})));
+  return Sandbox(object_of_verb(
+      errand, "timer", Json::object({{"name", id}, {"duration", left.count()}, {"extend", only_extends}})));
 }
 
 Json naming(const std::string& id) { return Json::object({{"names", std::vector{id}}}); }
 
 StringMap variables_about(const Record& record) {
-  return {{"E2B_SANDBOX", "true"}, {"E2B_SANDBOX_ID", record.id}, {"E2B_TEMPLATE_ID", name_of_template(record.template_name)}};
+  return {{"E2B_SANDBOX", "true"},
+          {"E2B_SANDBOX_ID", record.id},
+          {"E2B_TEMPLATE_ID", name_of_template(record.template_name)}};
 }
 
 std::string format_time_ms(std::int64_t time) {

@@ -10,7 +10,8 @@ namespace space::api::e2b {
 constexpr std::string_view kClientId = "space";
 std::string without_client(std::string_view id);
 
-// Labels that are ours, and not metadata. A sandbox with a role does a job of this server's, and is not shown.
+// Labels that are ours, and not metadata. A sandbox with a role does a job of this server's, and is not
+// shown.
 constexpr std::string_view kOwnLabels = "e2b/";
 constexpr const char* kRoleLabel = "e2b/role";
 constexpr const char* kMountsLabel = "e2b/mounts";
@@ -51,7 +52,8 @@ void remove_quietly(const Errand& errand, const std::string& id) noexcept;
 // The pass that opens the sandbox, for a manager.
 std::string pass_for(const Errand& errand, const std::string& id);
 ServedClient managed_client(const Errand& errand, const std::string& id);
-Sandbox set_timer(const Errand& errand, const std::string& id, std::chrono::seconds left, bool only_extends = false);
+Sandbox set_timer(const Errand& errand, const std::string& id, std::chrono::seconds left,
+                  bool only_extends = false);
 Json naming(const std::string& id);  // {"names": [id]}
 
 // What E2B tells each process.

@@ -26,7 +26,8 @@ void connect(Call& call) {
 }
 
 void resume(Call& call) {
-  if (Sandbox::find(call, id_in(call)).is_running()) throw Error(Exit::conflict, id_in(call), "is running already");
+  if (Sandbox::find(call, id_in(call)).is_running())
+    throw Error(Exit::conflict, id_in(call), "is running already");
   connect(call);
 }
 
@@ -35,7 +36,8 @@ void describe(Call& call) {
   const Json& descriptor = sandbox.descriptor();
   const bool pauses = descriptor["timer"]["action"].string_or("remove") != "remove";
   Json info = sandbox.with_access(call).set("network", describe_network(descriptor["spec"]));
-  info.set("lifecycle", Json::object({{"onTimeout", pauses ? "pause" : "kill"}, {"autoResume", descriptor["ingress"]["wake"].boolean_or(true)}}));
+  info.set("lifecycle", Json::object({{"onTimeout", pauses ? "pause" : "kill"},
+                                      {"autoResume", descriptor["ingress"]["wake"].boolean_or(true)}}));
   if (descriptor["state"] == "suspended") info.set("pauseMode", "full");
   if (descriptor["state"] == "stopped") info.set("pauseMode", "filesystem");
   call.reply(200, info);
@@ -53,7 +55,8 @@ std::set<std::string> states_asked_for(const Call& call) {
   std::set<std::string> states;
   const std::string list = join(call.all("state"), ",");
   for (const std::string_view state : split(list, ',')) {
-    if (state != "running" && state != "paused" && !state.empty()) throw Error(Exit::usage, "state", "expected running or paused");
+    if (state != "running" && state != "paused" && !state.empty())
+      throw Error(Exit::usage, "state", "expected running or paused");
     if (!state.empty()) states.emplace(state);
   }
   return states;
@@ -78,7 +81,8 @@ std::map<std::string, Json> matching(Call& call, const std::set<std::string>& st
 void list(Call& call) {
   const std::string order = call.query("order").value_or("desc");
   if (order != "asc" && order != "desc") throw Error(Exit::usage, "order", "expected asc or desc");
-  reply_with_page(call, matching(call, states_asked_for(call)), order == "asc" ? Order::rising : Order::falling);
+  reply_with_page(call, matching(call, states_asked_for(call)),
+                  order == "asc" ? Order::rising : Order::falling);
 }
 
 void list_running(Call& call) {
@@ -99,7 +103,8 @@ void refresh(Call& call) {
 void pause(Call& call) {
   const Json body = body_of(call, {"memory", "requireHealthyGuest"});
   const Sandbox sandbox = running_sandbox(call);
-  if (body["requireHealthyGuest"].boolean_or(false)) ask_agent(managed_client(call, sandbox.id()), Message(Type::account));
+  if (body["requireHealthyGuest"].boolean_or(false))
+    ask_agent(managed_client(call, sandbox.id()), Message(Type::account));
   output_of_verb(call, body["memory"].boolean_or(true) ? "suspend" : "stop", naming(sandbox.id()));
 }
 
@@ -108,7 +113,8 @@ void change_network(Call& call) {
   const Egress egress = Egress::of(body, body["allow_internet_access"].boolean_or(true), open_egress(call));
   Json arguments = Json::object({{"input", egress.policy_json()}});
   if (egress.secret_values.empty())
-    return void(output_of_verb(call, "policy-set", arguments.set("name", Sandbox::find(call, id_in(call)).id())));
+    return void(
+        output_of_verb(call, "policy-set", arguments.set("name", Sandbox::find(call, id_in(call)).id())));
   arguments.set("name", running_sandbox(call).id()).set("secret_values", egress.secret_values);
   output_of_verb(call, "policy-supply", arguments);
 }
@@ -118,7 +124,8 @@ void report_metrics(Call& call) {
   constexpr std::uint64_t kTimeOnTheWay = 5;
   const auto now = static_cast<std::uint64_t>(unix_time());
   const std::uint64_t end = call.number("end", now, 0, INT64_MAX);
-  const bool is_asked_for = call.number("start", 0, 0, INT64_MAX) <= std::min(end, now + kTimeOnTheWay) && end + kTimeOnTheWay >= now;
+  const bool is_asked_for = call.number("start", 0, 0, INT64_MAX) <= std::min(end, now + kTimeOnTheWay) &&
+                            end + kTimeOnTheWay >= now;
   const Sandbox sandbox = Sandbox::find(call, id_in(call));
   if (!is_asked_for || !sandbox.is_running()) return call.reply(200, Json::array());
   const Message usage = ask_agent(managed_client(call, sandbox.id()), Message(Type::usage));
@@ -143,10 +150,17 @@ Routes sandbox_routes() {
       {"POST", "/sandboxes", create},
       {"POST", "/v2/sandboxes", create},
       {"GET", "/sandboxes", list_running, {"metadata"}},
-      {"GET", "/v2/sandboxes", list, {"metadata", "state", "template", "startedAfter", "order", "limit", "nextToken"}},
-      {"GET", "/sandboxes/metrics", [](Call&) { throw not_supported("GET /sandboxes/metrics"); }, {"sandbox_ids"}},
+      {"GET",
+       "/v2/sandboxes",
+       list,
+       {"metadata", "state", "template", "startedAfter", "order", "limit", "nextToken"}},
+      {"GET",
+       "/sandboxes/metrics",
+       [](Call&) { throw not_supported("GET /sandboxes/metrics"); },
+       {"sandbox_ids"}},
       {"GET", one, describe},
-      {"DELETE", one, [](Call& call) { output_of_verb(call, "rm", naming(Sandbox::find(call, id_in(call)).id())); }},
+      {"DELETE", one,
+       [](Call& call) { output_of_verb(call, "rm", naming(Sandbox::find(call, id_in(call)).id())); }},
       {"POST", one + "/connect", connect},
       {"POST", "/v2" + one + "/connect", connect},
       {"POST", one + "/resume", resume},

@@ -20,14 +20,18 @@ void take_snapshot(Call& call) {
   const bool has_memory = body["memory"].boolean_or(true);
   const Sandbox sandbox = Sandbox::find(call, without_client(call.operand(0)));
   if (has_memory && sandbox.volume_mounts() != Json::array())
-    throw Error(Exit::conflict, sandbox.id(), "has volumes mounted, which a snapshot's memory cannot hold", "fork it, or take the snapshot without memory");
-  output_of_verb(call, "template-commit", Json::object({{"name", sandbox.id()}, {"template", reference.native()}, {"running", has_memory}}));
+    throw Error(Exit::conflict, sandbox.id(), "has volumes mounted, which a snapshot's memory cannot hold",
+                "fork it, or take the snapshot without memory");
+  output_of_verb(
+      call, "template-commit",
+      Json::object({{"name", sandbox.id()}, {"template", reference.native()}, {"running", has_memory}}));
   call.reply(201, describe_snapshot(reference));
 }
 
 void list_snapshots(Call& call) {
   const auto sandbox = call.query("sandboxID");
-  const auto wanted = call.query("name") ? std::optional(Reference::parse(call.required("name"))) : std::nullopt;
+  const auto wanted =
+      call.query("name") ? std::optional(Reference::parse(call.required("name"))) : std::nullopt;
   const Catalog catalog(call);
   std::map<std::string, Json> by_cursor;
   for (const Json& entry : catalog.entries()) {
@@ -44,7 +48,8 @@ void remove_template(Call& call) {
   const Reference reference = Reference::parse(call.operand(0));
   const Catalog catalog(call);
   std::vector<std::string> names;
-  for (const Json& entry : reference.tag ? std::vector<Json>(1, catalog.get(reference)) : catalog.get_all(reference.name))
+  for (const Json& entry :
+       reference.tag ? std::vector<Json>(1, catalog.get(reference)) : catalog.get_all(reference.name))
     names.push_back(entry["name"].string());
   remove_tags(call, names);
 }
@@ -61,7 +66,9 @@ void list_tags(Call& call) {
   Json tags = Json::array();
   for (const Json& entry : catalog.get_all(Reference::parse(call.operand(0)).name)) {
     const std::string tag = Reference::of(entry).tag.value();
-    if (!is_uuid(tag)) tags.push(Json::object({{"tag", tag}, {"buildID", catalog.build_id(entry)}, {"createdAt", entry["created"]}}));
+    if (!is_uuid(tag))
+      tags.push(Json::object(
+          {{"tag", tag}, {"buildID", catalog.build_id(entry)}, {"createdAt", entry["created"]}}));
   }
   call.reply(200, tags);
 }

@@ -13,10 +13,11 @@ namespace {
 
 constexpr std::uint16_t kInterpreterPort = 49999;
 
-// The code interpreter was started before this sandbox had its variables. It runs nothing without this header,
-// so to know a sandbox's id is not enough.
+// The code interpreter was started before this sandbox had its variables. It runs nothing without this
+// header, so to know a sandbox's id is not enough.
 void add_environment(Call& call, PortRequest& request) {
-  const ServedClient client = client_of({call.server(), {call.header("x-access-token")}}, request.sandbox, Wakes::yes);
+  const ServedClient client =
+      client_of({call.server(), {call.header("x-access-token")}}, request.sandbox, Wakes::yes);
   StringMap variables = client.record().command.env;
   for (const auto& [name, value] : client.record().gateway_env) variables.emplace(name, value);
   variables.merge(variables_about(client.record()));
@@ -27,9 +28,11 @@ void add_environment(Call& call, PortRequest& request) {
 std::optional<StatusError> translated(Call& call, const PortRequest& request, const Error& error) {
   const std::uint16_t status = http_status(error);
   try {
-    const Json standing = call.server().root.ask("probe", Json::object({{"sandbox", request.sandbox}}), {request.token});
+    const Json standing =
+        call.server().root.ask("probe", Json::object({{"sandbox", request.sandbox}}), {request.token});
     if (status == 401 && standing["ingress"].boolean())
-      return StatusError(403, Error(Exit::denied, {}, "The sandbox's ports are not public", "send its traffic access token in E2B-Traffic-Access-Token"));
+      return StatusError(403, Error(Exit::denied, {}, "The sandbox's ports are not public",
+                                    "send its traffic access token in E2B-Traffic-Access-Token"));
     if (!standing["running"].boolean()) return not_running();
   } catch (const Error&) {
     return std::nullopt;

@@ -14,7 +14,8 @@ class DecodedBody {
   explicit DecodedBody(Call& call) : call_(call) {
     const std::string encoding = lower_case(call.header("content-encoding"));
     if (encoding == "gzip") inflater_.emplace();
-    if (!inflater_ && !encoding.empty() && encoding != "identity") throw Error(Exit::usage, "Content-Encoding", "expected gzip");
+    if (!inflater_ && !encoding.empty() && encoding != "identity")
+      throw Error(Exit::usage, "Content-Encoding", "expected gzip");
   }
 
   std::string_view read() {
@@ -23,7 +24,8 @@ class DecodedBody {
       if (!inflater_->inflate(in_, out_, kMaxData)) throw Error(Exit::usage, "the body", "is not gzip");
       if (!out_.empty()) return out_.view();
       piece_ = call_.read_piece();
-      if (piece_.empty() && inflater_->is_mid_stream()) throw Error(Exit::usage, "the body", "its gzip is cut short");
+      if (piece_.empty() && inflater_->is_mid_stream())
+        throw Error(Exit::usage, "the body", "its gzip is cut short");
       if (piece_.empty()) return {};
     }
   }
@@ -47,16 +49,19 @@ StringMap metadata_of(const Call& call) {
     metadata[name.substr(kHeader.size())] = header.value;
     bytes += name.size() + header.value.size() + 16;
   }
-  if (bytes > kMostBytes) throw Error(Exit::usage, "the metadata", cat("is larger than ", format_size(kMostBytes)));
+  if (bytes > kMostBytes)
+    throw Error(Exit::usage, "the metadata", cat("is larger than ", format_size(kMostBytes)));
   return metadata;
 }
 
-Json write_file(const Client& client, const Account& account, const std::string& name, const StringMap& metadata, const Source& source) {
+Json write_file(const Client& client, const Account& account, const std::string& name,
+                const StringMap& metadata, const Source& source) {
   if (name.empty()) throw Error(Exit::usage, "path", "is required");
   const std::string path = account.resolve(name);
   Message request(Type::write);
   request.add(Field::path, path).add(Field::user, account.name).add(Field::pattern, kMetadataAttribute);
-  for (const auto& [key, value] : metadata) request.add(Field::attribute, cat(kMetadataAttribute, key, '=', value));
+  for (const auto& [key, value] : metadata)
+    request.add(Field::attribute, cat(kMetadataAttribute, key, '=', value));
   send_file(client, request, source);
   Json entry = Json::object({{"name", path.substr(path.rfind('/') + 1)}, {"type", "file"}, {"path", path}});
   return metadata.empty() ? entry : entry.set("metadata", metadata);
@@ -69,13 +74,17 @@ Json upload(Call& call, const Client& client, const Account& account) {
   DecodedBody body(call);
   const Source whole = [&] { return body.read(); };
   Json written = Json::array();
-  if (!lower_case(type).starts_with("multipart/")) return written.push(write_file(client, account, path, metadata, whole));
+  if (!lower_case(type).starts_with("multipart/"))
+    return written.push(write_file(client, account, path, metadata, whole));
 
   Multipart parts(type, whole);
   for (bool is_first = true; const auto part = parts.next_part();) {
     if (parameter_of(*part, "name") != "file") continue;
-    if (!std::exchange(is_first, false) && !path.empty()) throw Error(Exit::usage, "path", "names one file, but the body has more");
-    written.push(write_file(client, account, path.empty() ? parameter_of(*part, "filename").value_or("") : path, metadata, [&] { return parts.read(); }));
+    if (!std::exchange(is_first, false) && !path.empty())
+      throw Error(Exit::usage, "path", "names one file, but the body has more");
+    written.push(write_file(client, account,
+                            path.empty() ? parameter_of(*part, "filename").value_or("") : path, metadata,
+                            [&] { return parts.read(); }));
   }
   if (written == Json::array()) throw Error(Exit::usage, "the body", "has no part named file");
   while (!whole().empty()) continue;
@@ -90,7 +99,8 @@ void transfer_files(Call& call, const Client& client) {
   if (method == "POST" || method == "PUT") return call.reply(200, upload(call, client, account));
   if (method != "GET") throw StatusError(405, Error(Exit::usage, method, "is not a method of /files"));
   const std::string path = account.resolve(call.required("path"));
-  call.add_header("Content-Disposition", "inline; filename*=UTF-8''" + url_encode(path.substr(path.rfind('/') + 1)));
+  call.add_header("Content-Disposition",
+                  "inline; filename*=UTF-8''" + url_encode(path.substr(path.rfind('/') + 1)));
   reply_with_file(call, client, path, Error(Exit::usage, path, "is a directory"));
 }
 

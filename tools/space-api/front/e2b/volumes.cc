@@ -23,7 +23,8 @@ constexpr int kMountPort = 20048;
 std::size_t port_of_mount(std::size_t index) { return 20100 + 2 * index; }
 
 Volume volume_of(const Json& keeper) {
-  return {keeper["id"].string(), keeper["labels"][kNameLabel].string_or(""), keeper["state"] == "stopped" || keeper["state"] == "failed"};
+  return {keeper["id"].string(), keeper["labels"][kNameLabel].string_or(""),
+          keeper["state"] == "stopped" || keeper["state"] == "failed"};
 }
 
 }  // namespace
@@ -44,7 +45,8 @@ Volume Volume::create(const Errand& errand, const std::string& name) {
 
 std::vector<Volume> Volume::all(const Errand& errand) {
   std::vector<Volume> volumes;
-  for (const Json& keeper : objects_of_verb(errand, "list", Json::object({{"label", std::vector{cat(kRoleLabel, "=volume")}}})))
+  for (const Json& keeper :
+       objects_of_verb(errand, "list", Json::object({{"label", std::vector{cat(kRoleLabel, "=volume")}}})))
     volumes.push_back(volume_of(keeper));
   return volumes;
 }
@@ -71,7 +73,8 @@ void add_mounts(const Errand& errand, const Json& mounts, Json& spec) {
     refuse_other_members(mount, {"name", "path"});
     const std::size_t port = port_of_mount(paths.size());
     const std::string path = c_string_in(mount["path"], kKiB);
-    if (!path.starts_with('/') || path.find_first_not_of("/.") == std::string::npos || !paths.insert(path).second)
+    if (!path.starts_with('/') || path.find_first_not_of("/.") == std::string::npos ||
+        !paths.insert(path).second)
       mount["path"].reject("expected an absolute path of its own, below /");
     const Volume volume = Volume::find(errand, &Volume::name, mount["name"].string());
     links.push(cat(port, ':', volume.id, ':', kNfsPort)).push(cat(port + 1, ':', volume.id, ':', kMountPort));
@@ -85,7 +88,8 @@ void mount_volumes(const Errand& errand, const Sandbox& sandbox) {
     Volume::find(errand, &Volume::name, name).make_ready(errand);
     try {
       run_command(errand, managed_client(errand, sandbox.id()),
-                  step_command(errand.server, {"mount_volume", c_string_in(mount["path"]), link_layout::kGatewayAddress, cat(port_of_mount(index++))}));
+                  step_command(errand.server, {"mount_volume", c_string_in(mount["path"]),
+                                               link_layout::kGatewayAddress, cat(port_of_mount(index++))}));
     } catch (const Error& error) {
       throw Error(Exit::conflict, "the volume " + name, cat("cannot be mounted: ", error.what()));
     }

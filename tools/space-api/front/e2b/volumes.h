@@ -1,5 +1,5 @@
-// A volume is the disk of a sandbox of its own, its *keeper*. The sandboxes that mount it have links to the NFS
-// server there, so they all see the same files. The keeper is suspended when idle, and any use wakes it.
+// A volume is the disk of a sandbox of its own, its *keeper*. The sandboxes that mount it have links to the
+// NFS server there, so they all see the same files. The keeper is suspended when idle, and any use wakes it.
 #pragma once
 
 #include "front/e2b/sandbox.h"

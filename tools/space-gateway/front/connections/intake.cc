@@ -115,6 +115,8 @@ class Intake final : public Task {
     const Grant* named = grant();
     if (named == nullptr) return;
     if (named->verdict.handling == Handling::relay) return relay();
+    if (!named->allowed() && !named->verdict.explains)
+      return refuse(named->verdict.rule, named->verdict.reason);
     // A refused connection is terminated too, so that each request on it can be told why.
     early_dial_.reset();
     guest_.channel->start_tls(services_.tls.accept_guest(guest_.endpoint, hello.prefers_http1));

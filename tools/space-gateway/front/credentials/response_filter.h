@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "http1/inflater.h"
 #include "front/credentials/redaction.h"
 #include "http1/http_message.h"
+#include "http1/inflater.h"
 #include "http1/refusal.h"
 
 namespace space::front {

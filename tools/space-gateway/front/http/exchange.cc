@@ -216,7 +216,7 @@ bool Exchange::move_download() {
 void Exchange::refuse(Refusal why) {
   if (!trip_) return;
   release_origin();
-  if (record_.status != 0) {
+  if (record_.status != 0 || (grant_ && !grant_->allowed() && !grant_->verdict.explains)) {
     cut_ = true;
   } else {
     const std::string text = explanation(why);

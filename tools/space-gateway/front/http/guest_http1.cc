@@ -121,9 +121,9 @@ class Http1Guest final : public Task {
     if (has_news) deadline_ = now() + kHalfClosedPatience;
     for (const Response& head : exchange.heads()) write_head(head);
     exchange.heads().clear();
-    if (!turn_->framing) return has_news;
+    if (!turn_->framing && !exchange.is_cut()) return has_news;
 
-    if (write_body(channel_.output(), exchange.download(), *turn_->framing)) {
+    if (turn_->framing && write_body(channel_.output(), exchange.download(), *turn_->framing)) {
       turn_->is_last ? close() : await_request();
     } else if (exchange.is_cut()) {
       // The missing end shows the guest that the body is cut short, unless closing is what ends it.
