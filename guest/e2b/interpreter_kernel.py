@@ -139,18 +139,21 @@ def describe_table(table: Any) -> Json:
 
 
 def add_format(kind: str, module: str, name: str, describe: Any) -> None:
-    def checked(value: Any) -> str | None:
-        try:
-            return json.dumps(describe(value), allow_nan=False)
-        except Exception:
-            return None  # the picture or the text is worth more than these data
+    # A formatter that is registered for the type would not last: Matplotlib's backend removes those of Figure.
+    class Formatter(BaseFormatter):  # type: ignore[misc]
+        def __call__(self, value: Any) -> str | None:
+            if not isinstance(value, getattr(sys.modules.get(module), name, ())):
+                return None
+            try:
+                return json.dumps(describe(value), allow_nan=False)
+            except Exception:
+                return None  # the picture or the text is worth more than these data
 
     formats = get_ipython().display_formatter
-    formats.formatters[kind] = BaseFormatter(parent=formats, format_type=kind, print_method="_repr_nothing_")
-    formats.formatters[kind].for_type_by_name(module, name, checked)
+    formats.formatters[kind] = Formatter(parent=formats)
     formats.active_types = [*formats.active_types, kind]
 
 
 get_ipython().run_line_magic("colors", "NoColor")
 add_format("space/chart", "matplotlib.figure", "Figure", describe_figure)
-add_format("space/data", "pandas.core.frame", "DataFrame", describe_table)
+add_format("space/data", "pandas", "DataFrame", describe_table)

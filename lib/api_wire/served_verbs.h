@@ -23,8 +23,8 @@ struct Parameter {
   std::string flag() const;
 };
 
-// A build reads its input here, since stdin has the archive of its context.
-constexpr int kBuildRequestFd = 3;
+// Some read their input here: a build's stdin has the archive of its context, and a step's is for descriptors.
+constexpr int kRequestFd = 3;
 
 struct ServedVerb {
   enum class Input { none, spec, policy, policy_with_secrets, build };

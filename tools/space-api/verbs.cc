@@ -185,7 +185,8 @@ void run_verb(Conversation& talk) {
   Spawn request = driver::tool(name == "setup" ? talk.root() : view, words);
   add_secrets(request, arguments["secret_values"]);
   const Fd input = memory_file(verb->input == Input::none ? "" : arguments["input"].dump());
-  request.fds[verb->input == Input::build ? kBuildRequestFd : STDIN_FILENO] = input.get();
+  const bool leaves_stdin = verb->input == Input::build || verb->input == Input::policy_with_secrets;
+  request.fds[leaves_stdin ? kRequestFd : STDIN_FILENO] = input.get();
   Fd upload = talk.take_upload();
   if (upload && verb->input == Input::build) request.fds[STDIN_FILENO] = upload.get();
 

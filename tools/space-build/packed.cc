@@ -69,7 +69,7 @@ int send_build(const Build& build) {
 
 Build receive_build(const Root& root, const Volume& volume, const Staging& scratch, const std::string& name,
                     bool refresh) {
-  const Json request = Json::parse(read_all(kBuildRequestFd, kDefaultFileLimit), "the build");
+  const Json request = Json::parse(read_all(kRequestFd, kDefaultFileLimit), "the build");
   request.refuse_unknown_keys(
       {"dockerfile", "dockerignore", "build_args", "target", "builder", "origin", "context_digest"});
   const Spec builder = builder_in(request["builder"]);
