@@ -63,11 +63,14 @@ def describe_axis(name: str, axis: Any) -> Json:
     unit = re.search(r"[(\[](.+)[)\]]\s*$", label or "")
     converter = type(axis.converter).__name__
     kinds = [kind for word, kind in (("Date", "datetime"), ("Category", "categorical")) if word in converter]
+    ticks = axis.get_ticklocs()
+    if kinds == ["datetime"]:
+        ticks = sys.modules["matplotlib.dates"].num2date(ticks)
     return {
         f"{name}_label": label,
         f"{name}_unit": unit and unit[1],
         f"{name}_scale": kinds[0] if kinds else axis.get_scale(),
-        f"{name}_ticks": [plain(tick) for tick in axis.get_ticklocs()],
+        f"{name}_ticks": [plain(tick) for tick in ticks],
         f"{name}_tick_labels": [text.get_text() for text in axis.get_ticklabels()],
     }
 
@@ -79,7 +82,7 @@ def bars_of(axes: Any) -> list[Json]:
         axis = axes.yaxis if is_level else axes.xaxis
         names = dict(zip(axis.get_ticklocs(), axis.get_ticklabels(), strict=False))
         for bar, value in zip(group, group.datavalues, strict=True):
-            middle = bar.get_center()[is_level]
+            middle = bar.get_y() + bar.get_height() / 2 if is_level else bar.get_x() + bar.get_width() / 2
             nearest = min(names, key=lambda tick, middle=middle: abs(tick - middle), default=None)  # type: ignore[misc]
             label = names[nearest].get_text() if nearest is not None else str(middle)
             bars.append({"label": label, "value": plain(value), "group": label_of(group, f"Group {number}")})
@@ -103,7 +106,7 @@ def elements_of(axes: Any) -> tuple[str, list[Json]]:
         return "pie", [
             {
                 "label": wedge.get_label(),
-                "angle": plain(wedge.theta2 - wedge.theta1),
+                "angle": round(wedge.theta2 - wedge.theta1, 4),
                 "radius": plain(wedge.r),
             }
             for wedge in axes.patches

@@ -141,6 +141,12 @@ void delegate_from_top() {
   delegate_controllers(top);
 }
 
+// On v1, moving one thread avoids a lock that waits out an RCU grace period.
+void enter(const std::string& name) {
+  for (const std::string& hierarchy : hierarchies())
+    write_kernel_file(cat(hierarchy, '/', name, unified() ? "/cgroup.procs" : "/tasks"), "0");
+}
+
 }  // namespace
 
 Cgroup::Cgroup(const Root& root, std::string_view id, Part part)
@@ -187,12 +193,9 @@ void Cgroup::create(const CgroupLimits& limits) const {
   }
 }
 
-void Cgroup::join() const {
-  // On v1, moving one thread avoids a lock that waits out an RCU grace period.
-  for (const std::string& hierarchy : hierarchies()) {
-    write_kernel_file(cat(hierarchy, '/', name_, unified() ? "/cgroup.procs" : "/tasks"), "0");
-  }
-}
+void Cgroup::join() const { enter(name_); }
+
+void Cgroup::leave() { enter(unified() && space::exists(cat(kMount, "/init")) ? "init" : "."); }
 
 void Cgroup::kill() const { kill_members(cat(hierarchies().front(), '/', name_), 30s); }
 

@@ -38,6 +38,8 @@ class Cgroup {
   std::uint64_t memory_bytes() const;
   std::uint64_t oom_kills() const;
 
+  // Moves the calling process, which must have one thread, out of whichever it was started in.
+  static void leave();
   // The ids of the sandboxes that have one.
   static std::vector<std::string> sandboxes(const Root& root);
   // Removes the root's own cgroup, if it is empty.

@@ -12,7 +12,7 @@ def fetch(space, name, port=81):
 
 def test_a_link_wakes_its_sandbox_and_leads_nowhere_else(world_space):
     space = world_space
-    server = space.create()
+    server = space.create("--timer", "1h")
     space.sh(server, SERVE)
     client = space.create("--link", f"81:{server}:7000")
     space("suspend", server)
@@ -20,9 +20,15 @@ def test_a_link_wakes_its_sandbox_and_leads_nowhere_else(world_space):
     child = space("fork", client, "-q").out.strip()
     assert fetch(space, child) == "linked"
 
+    space("suspend", client)
+    before = space.describe(server)["timer"]
+    assert space("wake", server).descriptor["timer"] == before, (
+        "its timer has outlasted the gateway that woke it"
+    )
+
     space("rm", server)
     space.sh(space.create("--name", server), SERVE)
-    assert fetch(space, client) != "linked", "it leads to that sandbox, and not to its name"
+    assert fetch(space, child) != "linked", "it leads to that sandbox, and not to its name"
 
 
 def test_a_tenant_links_only_its_own(tenant):

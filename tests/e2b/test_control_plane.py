@@ -89,12 +89,17 @@ def test_a_timeout_needs_no_server(plain_sdk):
 
 
 def test_the_older_routes_and_what_is_refused(sdk):
-    def call(method, path, body=None, status=200, key=sdk.tenant.token):
-        return Api(sdk.server)(method, path, body, status=status, headers={"X-API-Key": key})
+    def call(method, path, body=None, status=200, key=sdk.tenant.token, **more):
+        return Api(sdk.server)(method, path, body, status=status, headers={"X-API-Key": key, **more})
 
-    made = call("POST", "/sandboxes", {"templateID": "team/base", "timeout": 60, "secure": False}, 201)
+    def create():
+        body = {"templateID": "team/base", "timeout": 60, "secure": False}
+        return call("POST", "/sandboxes", body, 201, **{"Idempotency-Key": "the same"})
+
+    made = create()
     path = f"/sandboxes/{made['sandboxID']}-{made['clientID']}"
     call("POST", f"{path}/pause", status=204)
+    assert create()["sandboxID"] == made["sandboxID"]
     assert call("GET", "/sandboxes") == [] and call("POST", f"{path}/timeout", {"timeout": 9}, 409)
     call("POST", f"{path}/resume", {"timeout": 60}, 201)
     assert call("POST", f"{path}/connect", {"timeout": 60})["envdAccessToken"] == made["envdAccessToken"]

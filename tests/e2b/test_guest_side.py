@@ -192,6 +192,9 @@ def test_ports(e2b, outside):
     public, url, seen = serving(mask_request_host="inner:${PORT}")
     assert b"host: inner:8000\n" in seen.lower() and fetch(url)[0] == 200
     assert b"forged" not in fetch(url, space_environment="forged")[1]
+    key = os.environ["E2B_API_KEY"]
+    status, seen = fetch(url, space_token=public._envd_access_token, x_api_key=key)
+    assert status == 200 and key.encode() not in seen
     status, body = fetch(f"https://{public.get_host(8001)}/")
     assert status == 502 and b"port is not open" in body
     public.pause()

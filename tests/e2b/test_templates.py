@@ -15,7 +15,7 @@ from support.world import HOST, SPARE
 @with_sdk
 def test_a_build_with_tags_and_a_start_command(e2b, outside):
     context = Path(tempfile.mkdtemp(dir=outside.world))
-    for name in ("app/deep/a", "app/b", "one.txt", "two.txt"):
+    for name in ("app/deep/a", "app/b", "one.txt", "two.txt", "tree/bin/tool"):
         (context / name).parent.mkdir(parents=True, exist_ok=True)
         (context / name).write_text(name)
     recipe = (
@@ -25,7 +25,8 @@ def test_a_build_with_tags_and_a_start_command(e2b, outside):
         .set_workdir("/srv/site")
         .copy("app", ".")
         .copy("*.txt", "texts")
-        .copy("one.txt", "/etc/renamed", user="root", mode=0o600)
+        .copy("tree", "/")
+        .copy("on*.txt", "/etc/renamed", user="root", mode=0o600)
         .run_cmd("echo built by $(whoami) | tee made")
         .set_start_cmd("sleep 2; touch /tmp/ready; exec sleep 1000", e2b.wait_for_file("/tmp/ready"))
     )
@@ -43,14 +44,15 @@ def test_a_build_with_tags_and_a_start_command(e2b, outside):
     assert e2b.Template.exists("my_app") and not e2b.Template.exists("my_other")
 
     box = e2b.Sandbox.create(f"my_app:{built.build_id}")
-    script = 'pgrep -c -x sleep; echo "$ODD"; find * -type f -user user | sort; stat -c %U:%a /etc/renamed'
+    script = 'pgrep -c -x sleep; echo "$ODD"; find * -type f -user user | sort; stat -c %U:%a /etc/renamed /usr/bin/tool /usr/bin'
     assert box.commands.run(script).stdout.splitlines() == [
         *("1", '`id` $(id) "$HOME'),
-        *("b", "deep/a", "made", "texts/one.txt", "texts/two.txt", "root:600"),
+        *("b", "deep/a", "made", "texts/one.txt", "texts/two.txt", "root:600", "user:644", "root:755"),
     ]
     assert outside.own.sh(box.sandbox_id, "echo $PATH").startswith("/opt/bin:/usr/local/sbin:")
     box.pause(keep_memory=False)
     assert box.connect().files.exists("/tmp/ready"), "a boot runs the start command again"
+    assert e2b.Sandbox.create(box.create_snapshot(mode="filesystem").snapshot_id).files.exists("/tmp/ready")
 
 
 @with_sdk
@@ -71,6 +73,8 @@ def test_a_failed_build_says_why_and_leaves_nothing(e2b, outside):
 
 
 def build_from(e2b, outside, image):
+    with pytest.raises(e2b.BuildException, match="cannot be pulled: .*not found"):
+        e2b.Template.build(e2b.Template().from_image(f"{image}0"), "pulled")
     e2b.Template.build(e2b.Template().from_image(image).run_cmd("echo $FROM_IMAGE >/tmp/made"), "pulled")
     assert e2b.Sandbox.create("pulled").commands.run("whoami; cat /tmp/made").stdout == "user\nyes\n"
 

@@ -25,7 +25,7 @@ std::vector<std::string> parts_of(const api::Source& source) {
 }
 
 std::vector<std::string> messages_of(const api::Source& source) {
-  api::e2b::MessageReader reader(source);
+  api::e2b::MessageReader reader(source, [](std::size_t) {});
   std::vector<std::string> messages;
   while (const auto message = reader.next()) messages.push_back(message->dump());
   return messages;

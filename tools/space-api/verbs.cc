@@ -99,8 +99,8 @@ class Run {
     err_.write.reset();
   }
 
-  void finish() {
-    tell(Json::object({{"accepted", true}}));
+  void finish(bool is_repeated) {
+    tell(Json::object({{"accepted", true}, {"repeated", is_repeated}}));
     while (out_.read || err_.read) {
       PollSet set;
       set.add(out_.read.get(), POLLIN, [this] { tell_bytes("out", read_from(out_.read)); });
@@ -178,9 +178,11 @@ void run_verb(Conversation& talk) {
   const TransientLock turn = take_turn(view);
 
   std::optional<Repeatable> repeatable;
+  std::optional<std::string> earlier;
   if (arguments.has("request_id")) {
     words = verb->command_line(arguments.set("request_id", repeatable.emplace(view, arguments).id()));
-    if (const auto id = repeatable->earlier_sandbox()) words = {"space-list", *id};
+    earlier = repeatable->earlier_sandbox();
+    if (earlier) words = {"space-list", *earlier};
   }
   Spawn request = driver::tool(name == "setup" ? talk.root() : view, words);
   add_secrets(request, arguments["secret_values"]);
@@ -192,7 +194,7 @@ void run_verb(Conversation& talk) {
 
   Run run(talk, request, verb->input == Input::build || arguments["follow"].boolean_or(false));
   upload.reset();
-  run.finish();
+  run.finish(earlier.has_value());
 }
 
 }  // namespace space::api

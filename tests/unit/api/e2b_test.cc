@@ -40,17 +40,17 @@ TEST(Multipart, GivesTheSamePartsHoweverTheBodyIsCut) {
     EXPECT_THROW(parts_of(body.substr(0, body.size() - missing), 4096), Error) << missing;
 }
 
-TEST(Connect, RefusesAMessageThatIsCutShortOrTooLong) {
+TEST(Connect, RefusesAMessageThatIsCutShortOrCompressed) {
   using namespace std::literals;
-  MessageReader whole(
-      in_pieces("\0\0\0\0\2{}\0\0\0\0\1"
-                "7"sv,
-                1));
+  MessageReader whole(in_pieces("\0\0\0\0\2{}\0\0\0\0\1"
+                                "7"sv,
+                                1),
+                      [](std::size_t) {});
   EXPECT_EQ(whole.next(), Json::object());
   EXPECT_EQ(whole.next(), Json(7));
   EXPECT_FALSE(whole.next());
   for (const std::string_view body : {"\0\0"sv, "\0\0\0\0\3{}"sv, "\0\x7f\0\0\0"sv, "\1\0\0\0\2{}"sv})
-    EXPECT_THROW(MessageReader(in_pieces(body, 2)).next(), Error);
+    EXPECT_THROW(MessageReader(in_pieces(body, 2), [](std::size_t) {}).next(), Error);
 }
 
 TEST(Account, ResolvesFromHome) {
@@ -83,6 +83,14 @@ TEST(Egress, AnAllowedAddressBeatsADeniedOne) {
   EXPECT_FALSE(allows(R"({"denyOut": ["0.0.0.0/0"]})", "2001:db8::1"));
   EXPECT_THROW(allows(R"({"denyOut": ["203.0.113.0/24"], "allowOut": ["example.org"]})", "203.0.113.1"),
                Error);
+}
+
+TEST(Egress, RefusesRulesThatWouldMultiply) {
+  Json holes = Json::array();
+  for (int number = 0; number < 1000; ++number) holes.push("2001:" + std::to_string(number) + "::1");
+  const Json network =
+      Json::object({{"denyOut", std::vector<std::string>(1000, "::/0")}, {"allowOut", holes}});
+  EXPECT_THROW(Egress::of(network, true, {}), Error);
 }
 
 }  // namespace

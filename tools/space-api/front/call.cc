@@ -109,6 +109,14 @@ std::string_view Call::read_piece() {
   return std::exchange(has_unread_, false) ? std::string_view(unread_) : http_.read_piece(kLongestStall);
 }
 
+void Call::keep_of_body(std::size_t size) {
+  if (size > kLargestJson) throw StatusError(413, too_large());
+  if (size <= kSmallBody || large_body_) return;
+  ask("check");
+  large_body_ = server_.large_bodies.take(visitor_.peer);
+  if (!large_body_) throw too_busy("the server", "has too many large requests");
+}
+
 std::string Call::read_json_text(bool only_first_line) {
   if (!only_first_line && head_.content_length > kLargestJson) throw StatusError(413, too_large());
   invite_body();
@@ -117,12 +125,7 @@ std::string Call::read_json_text(bool only_first_line) {
     const std::string_view piece = http_.read_piece(deadline);
     const std::size_t end = only_first_line ? piece.find('\n') : std::string::npos;
     text += piece.substr(0, end);
-    if (text.size() > kLargestJson) throw StatusError(413, too_large());
-    if (text.size() > kSmallBody && !large_body_) {
-      ask("check");
-      large_body_ = server_.large_bodies.take(visitor_.peer);
-      if (!large_body_) throw too_busy("the server", "has too many large requests");
-    }
+    keep_of_body(text.size());
     if (end != std::string::npos) unread_ = piece.substr(end + 1);
     has_unread_ = !unread_.empty();
     if (piece.empty() || end != std::string::npos) return text;

@@ -49,6 +49,9 @@ class Call {
   Json leading_json();
   // Lasts until the next call. Empty at the end.
   std::string_view read_piece();
+  // For one who keeps so many bytes of the body. Past a few, that needs a known caller and a place in a
+  // quota.
+  void keep_of_body(std::size_t size);
   // Tells a client that waits for it to send its body. Reading does that too.
   void invite_body();
 

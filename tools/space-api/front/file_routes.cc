@@ -3,7 +3,6 @@
 
 #include <charconv>
 
-#include "agent_wire/tree_entry.h"
 #include "client/outcome.h"
 #include "common/text.h"
 #include "front/guest.h"
@@ -77,16 +76,10 @@ std::string user_in(const Call& call, const Client& client) {
   return user.empty() ? client.record().command.user : user;
 }
 
-// The file appears only when all of it has come.
 void write_content(Call& call) {
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME, &now);
-  Message header(Type::file);
-  add_time(header.add(Field::mode, mode_in(call)), now);
+  const std::uint64_t mode = mode_in(call);
   at_path(call, [&](const Client& client, const std::string& path) {
-    send_file(
-        client, Message(Type::put).add(Field::path, path).add(Field::user, user_in(call, client)),
-        [&] { return call.read_piece(); }, header);
+    replace_file(call, client, path, user_in(call, client), mode);
   });
 }
 

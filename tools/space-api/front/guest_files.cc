@@ -16,6 +16,31 @@ void converse(const Client& client, const std::function<void(Connection&)>& conv
   connection.converse([&] { conversation(connection); });
 }
 
+void send_file(const Client& client, const Message& request, const Source& source,
+               const std::optional<Message>& header) {
+  std::uint64_t size = 0;
+  converse(client, [&](Connection& connection) {
+    if (size > 0)
+      throw Error(Exit::conflict, request.text(Field::path), "the upload was cut, as by a snapshot",
+                  "send it again");
+    const auto send = [&](const Message& message) {
+      if (const auto answer = connection.send_all(message)) answer->unexpected();
+    };
+    connection.send(request);
+    connection.receive().expect(Type::done);
+    if (header) send(*header);
+    for (std::string_view piece; !(piece = source()).empty();) {
+      for (std::string_view part; !(part = piece.substr(0, kMaxData)).empty();
+           piece.remove_prefix(part.size()))
+        send(Message(Type::file_data)
+                 .add(Field::offset, std::exchange(size, size + part.size()))
+                 .add(Field::data, part));
+    }
+    connection.send(Message(Type::file_end).add(Field::size, size));
+    connection.receive().expect(Type::done);
+  });
+}
+
 }  // namespace
 
 Message ask_agent(const Client& client, const Message& request) {
@@ -85,29 +110,18 @@ void reply_with_file(Call& call, const Client& client, const std::string& path, 
   });
 }
 
-void send_file(const Client& client, const Message& request, const Source& source,
-               const std::optional<Message>& header) {
-  std::uint64_t size = 0;
-  converse(client, [&](Connection& connection) {
-    if (size > 0)
-      throw Error(Exit::conflict, request.text(Field::path), "the upload was cut, as by a snapshot",
-                  "send it again");
-    const auto send = [&](const Message& message) {
-      if (const auto answer = connection.send_all(message)) answer->unexpected();
-    };
-    connection.send(request);
-    connection.receive().expect(Type::done);
-    if (header) send(*header);
-    for (std::string_view piece; !(piece = source()).empty();) {
-      for (std::string_view part; !(part = piece.substr(0, kMaxData)).empty();
-           piece.remove_prefix(part.size()))
-        send(Message(Type::file_data)
-                 .add(Field::offset, std::exchange(size, size + part.size()))
-                 .add(Field::data, part));
-    }
-    connection.send(Message(Type::file_end).add(Field::size, size));
-    connection.receive().expect(Type::done);
-  });
+void write_file(const Client& client, const Message& request, const Source& source) {
+  send_file(client, request, source, {});
+}
+
+void replace_file(Call& call, const Client& client, const std::string& path, const std::string& user,
+                  std::uint64_t mode) {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  Message header(Type::file);
+  send_file(
+      client, Message(Type::put).add(Field::path, path).add(Field::user, user),
+      [&] { return call.read_piece(); }, add_time(header.add(Field::mode, mode), now));
 }
 
 void follow_changes(const Call& call, const Client& client, const Message& request,

@@ -29,9 +29,11 @@ const char* type_of(mode_t mode);
 void fetch_file(const Client& client, const std::string& path, const Error& if_directory, const Sink& sink);
 // As the answer to the call.
 void reply_with_file(Call& call, const Client& client, const std::string& path, const Error& if_directory);
-// `request` is a `write`, or a `put` with the `header` of its file.
-void send_file(const Client& client, const Message& request, const Source& source,
-               const std::optional<Message>& header = {});
+// For a `write`, which changes the file in place.
+void write_file(const Client& client, const Message& request, const Source& source);
+// With the call's body. The file appears only when all of that has come.
+void replace_file(Call& call, const Client& client, const std::string& path, const std::string& user,
+                  std::uint64_t mode);
 
 // For a `watch`, until the call's client has gone. `tell` gets `done` whenever the watch has begun, as it
 // does again after a snapshot; each `changed`; and a `notice` while there is none.

@@ -72,14 +72,14 @@ std::string take_from_cookies(Headers& headers, bool has_tls) {
   return token;
 }
 
-// Any other Authorization is the guest's own business.
+// No header that is a token of ours goes on. Any other Authorization is the guest's own business.
 std::string take_from_headers(Headers& headers) {
   std::string token = header_value(headers, "space-token");
   std::erase_if(headers, [&](const Header& header) {
     const std::string bearer = same_text(header.name, "authorization") ? bearer_token(header.value) : "";
     const bool is_ours = is_our_token(bearer);
     if (is_ours && token.empty()) token = bearer;
-    return is_ours;
+    return is_ours || is_our_token(header.value);
   });
   for (const char* name : {"space-token", "space-sandbox", "space-port", kEnvironmentHeader})
     remove_header(headers, name);

@@ -16,7 +16,7 @@ VerbRun::VerbRun(Errand errand, std::string_view verb, const Json& arguments, in
     : errand_(std::move(errand)),
       lines_(errand_.server.root.open("verb", Json::object({{"verb", verb}, {"arguments", arguments}}),
                                       errand_.credentials, upload)) {
-  receive({});
+  is_repeated_ = receive({})["repeated"].boolean();
 }
 
 Json VerbRun::receive(const std::function<void()>& on_silence) {

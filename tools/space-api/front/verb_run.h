@@ -10,6 +10,8 @@ class VerbRun {
   // Returns once it has begun.
   VerbRun(Errand errand, std::string_view verb, const Json& arguments, int upload = -1);
 
+  // Whether an earlier request with the same id has done the work.
+  bool is_repeated() const { return is_repeated_; }
   // A line as space-api/verbs.h has them; nothing after the last. Throws HttpCut if the client has gone.
   // `on_silence` is called if no line has come after a moment.
   std::optional<Json> next(const std::function<void()>& on_silence = {});
@@ -26,6 +28,7 @@ class VerbRun {
   std::string said_;  // the end of its stderr
   Json failure_;
   std::optional<int> exit_code_;
+  bool is_repeated_ = false;
 };
 
 std::string output_of_verb(const Errand& errand, std::string_view verb, const Json& arguments);

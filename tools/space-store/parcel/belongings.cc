@@ -148,6 +148,8 @@ void adopt_belongings(Sandbox& sandbox, const Belongings& belongings, Trust trus
 std::optional<std::string> tie_to_host(const Sandbox& sandbox) {
   if (!sandbox.record().tenant.empty()) return "a tenant";
   if (!sandbox.record().ports.empty()) return "a published port";
+  if (sandbox.record().timer) return "a timer";
+  if (sandbox.record().ingress) return "an ingress";
   const GatewayFiles files = files_of(sandbox.root(), sandbox.record());
   for (const CredentialRule& rule : load_policy(files).credentials) {
     if (rule.secret.starts_with(kPassedSecretPrefix)) return "a --secret value";

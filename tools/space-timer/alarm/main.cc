@@ -8,8 +8,10 @@
 #include "cli/environment.h"
 #include "cli/tool.h"
 #include "common/random.h"
+#include "common/report.h"
 #include "common/text.h"
 #include "driver/verbs.h"
+#include "sandbox/cgroup.h"
 #include "sandbox/lease.h"
 #include "sandbox/sandbox.h"
 
@@ -28,6 +30,12 @@ int alarm_main(int argc, char** argv) {
   if (argc != 3 || !is_id(argv[1])) throw Error(Exit::usage, {}, "only a sandbox's timer runs this program");
   const std::string id = argv[1];
   const std::chrono::milliseconds end(parse_number(argv[2]).value());
+  // A connection may have woken the sandbox, and what carries that is killed with all that it has started.
+  try {
+    Cgroup::leave();
+  } catch (const Error& error) {
+    warn(error.what());
+  }
   // A steady clock would stand still while the host sleeps.
   const timespec time{.tv_sec = end / 1s, .tv_nsec = end % 1s / 1ns};
   while (clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &time, nullptr) == EINTR) continue;

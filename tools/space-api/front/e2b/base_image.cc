@@ -33,6 +33,34 @@ std::optional<Json> local_image(const Catalog& catalog, const std::string& image
   return std::nullopt;
 }
 
+// The gateway verifies a host that a policy names, by the host's own certificates. So a registry may have
+// those of the operator's authority.
+Json builder_for(const std::string& image, const Json& policy) {
+  const std::string first = image.substr(0, image.find('/'));
+  const bool is_host =
+      first != image && first != "docker.io" && first.find_first_of(".:") != std::string::npos;
+  Json builder = Json::object({{"policy", policy}});
+  return policy["default"] == "allow" ? builder.set("allow", std::vector{is_host ? first : "@docker"})
+                                      : builder;
+}
+
+void pull(const Errand& errand, const std::string& image, const Json& arguments, const Sink& log) {
+  std::string said;
+  try {
+    VerbRun(errand, "dockerfile", arguments).finish([&](std::string_view text) {
+      log(text);
+      said += text;
+      said.erase(0, said.size() - std::min(said.size(), 2 * kKiB));
+    });
+  } catch (const Error& error) {
+    const std::size_t last = said.rfind("ERROR: ");
+    throw Error(
+        error.code(), image,
+        cat("cannot be pulled: ",
+            last == std::string::npos ? error.what() : said.substr(last, said.find('\n', last) - last)));
+  }
+}
+
 }  // namespace
 
 Json base_of(const Errand& errand, const Json& recipe, const Json& policy, const Sink& log) {
@@ -42,13 +70,12 @@ Json base_of(const Errand& errand, const Json& recipe, const Json& policy, const
   if (auto entry = local_image(catalog, image)) return *std::move(entry);
 
   const Reference pulled{"image-" + sha256(image).substr(0, 16)};
-  const Json input = Json::object(
-      {{"dockerfile", cat("FROM ", image, '\n')}, {"builder", Json::object({{"policy", policy}})}});
-  VerbRun(
-      errand, "dockerfile",
-      Json::object(
-          {{"template", pulled.native()}, {"refresh", recipe["force"].boolean_or(false)}, {"input", input}}))
-      .finish(log);
+  const Json input =
+      Json::object({{"dockerfile", cat("FROM ", image, '\n')}, {"builder", builder_for(image, policy)}});
+  pull(errand, image,
+       Json::object(
+           {{"template", pulled.native()}, {"refresh", recipe["force"].boolean_or(false)}, {"input", input}}),
+       log);
   return Catalog(errand).get(pulled);
 }
 

@@ -6,7 +6,6 @@ namespace space::api::e2b {
 namespace {
 
 constexpr std::size_t kHeaderSize = 5;
-constexpr std::size_t kLargestMessage = 4 * kMiB;
 constexpr char kEndOfStream = 2;
 
 }  // namespace
@@ -24,8 +23,7 @@ std::optional<Json> MessageReader::next() {
     throw Error(Exit::usage, "the body", "has a compressed message, or is no stream of messages");
   std::size_t size = 0;
   for (const char byte : buffer_.substr(1, 4)) size = size << 8U | static_cast<unsigned char>(byte);
-  if (size > kLargestMessage)
-    throw Error(Exit::usage, "a message", cat("is larger than ", format_size(kLargestMessage)));
+  admit_(size);
   fill(kHeaderSize + size);
   Json message = Json::parse(std::string_view(buffer_).substr(kHeaderSize, size), "the request");
   buffer_.erase(0, kHeaderSize + size);

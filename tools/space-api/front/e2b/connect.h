@@ -8,7 +8,9 @@ namespace space::api::e2b {
 
 class MessageReader {
  public:
-  explicit MessageReader(Source source) : source_(std::move(source)) {}
+  // `admit` is told the size of each message before that is read, and throws if it is too large.
+  MessageReader(Source source, std::function<void(std::size_t)> admit)
+      : source_(std::move(source)), admit_(std::move(admit)) {}
 
   // Nothing at the end. Throws Exit::usage.
   std::optional<Json> next();
@@ -17,6 +19,7 @@ class MessageReader {
   bool fill(std::size_t size);
 
   Source source_;
+  std::function<void(std::size_t)> admit_;
   std::string buffer_;
 };
 

@@ -27,14 +27,6 @@ bool is_our_path(std::string_view target) {
   return std::ranges::count(kStarts, first_segment(target)) != 0;
 }
 
-// Takes the header out, if it has a token of ours. Any other value is the guest's own business.
-std::string take_token(Headers& headers, std::string_view name) {
-  std::string token = header_value(headers, name);
-  if (!is_our_token(token)) return {};
-  remove_header(headers, name);
-  return token;
-}
-
 Http1Head in_native_terms(Http1Head head) {
   Headers& headers = head.headers;
   if (const std::string id = header_value(headers, "e2b-sandbox-id"); !id.empty()) {
@@ -43,9 +35,8 @@ Http1Head in_native_terms(Http1Head head) {
                                    {"Space-Port", port.empty() ? cat(kEnvdPort) : port}});
   }
   for (const char* name : {"e2b-sandbox-id", "e2b-sandbox-port"}) remove_header(headers, name);
-  take_token(headers, "x-api-key");
   for (const char* name : {"x-access-token", "e2b-traffic-access-token"}) {
-    if (std::string token = take_token(headers, name); !token.empty())
+    if (std::string token = header_value(headers, name); is_our_token(token))
       headers.push_back({"Space-Token", std::move(token)});
   }
   for (Header& header : headers) {

@@ -61,7 +61,7 @@ void carry_out(Call& call, const std::string& sandbox, const std::string& path, 
   if (methods.unary.contains(path))
     return call.reply(200, methods.unary.at(path)({call, client}, call.json()));
 
-  MessageReader reader([&] { return call.read_piece(); });
+  MessageReader reader([&] { return call.read_piece(); }, [&](std::size_t size) { call.keep_of_body(size); });
   const std::optional<Json> request = reader.next();
   if (!request) throw Error(Exit::usage, "the body", "has no message");
   // Unless the body has been read to its end, the connection cannot be used again.

@@ -48,16 +48,19 @@ Json ingress_in(const Json& body) {
 }
 
 // A build's memory fits only its own size. A snapshot's memory is the very thing that was asked for.
-void choose_template(const Errand& errand, const Json& body, Json& spec) {
+// Returns whether the sandbox lacks processes that the template was meant to have.
+bool choose_template(const Errand& errand, const Json& body, Json& spec) {
   const Json entry = Catalog(errand).get(Reference::parse(body["templateID"].string_or("base")));
   spec.set("template", entry["name"]);
-  if (!entry.has("machine") || !changes_size(body, entry["machine"])) return;
+  if (!entry.has("machine")) return entry.has("sandbox");
+  if (!changes_size(body, entry["machine"])) return false;
   if (entry.has("sandbox"))
     throw Error(Exit::usage, "cpuCount and memoryMB", "a snapshot with memory keeps its own");
   spec.set("cold", true);
   for (const auto& [key, value] : entry["machine"].members()) {
     if (!spec.has(key)) spec.set(key, value);
   }
+  return true;
 }
 
 void run_start_command(const Errand& errand, const Sandbox& sandbox) {
@@ -86,8 +89,11 @@ void resume(const Errand& errand, const Sandbox& sandbox, const Json& body) {
     return void(output_of_verb(errand, "wake", naming(sandbox.id())));
   if (has_memory) output_of_verb(errand, "stop", naming(sandbox.id()));
   output_of_verb(errand, "start", size_in(body).set("names", std::vector{sandbox.id()}));
+  // Otherwise the next connect would find it running, and take it for whole.
+  Rollback undo([&] { output_of_verb(errand, "stop", naming(sandbox.id())); });
   mount_volumes(errand, sandbox);
   run_start_command(errand, sandbox);
+  undo.commit();
 }
 
 }  // namespace
@@ -113,16 +119,17 @@ Sandbox create_sandbox(Call& call) {
   spec.set("timer", std::max(timeout, kUsualTimeout).count()).set("on_timer", action_in(body)).set("idle", 0);
   spec.set("labels", labels).set("env", body["envVars"].string_map());
   spec.set("ingress", ingress_in(body)).set("policy", egress.policy_json());
-  choose_template(errand, body, spec);
+  const bool boots = choose_template(errand, body, spec);
   add_mounts(errand, body["volumeMounts"], spec);
   Json arguments = Json::object({{"input", spec}, {"secret_values", egress.secret_values}});
   if (const std::string key = call.header("idempotency-key"); !key.empty())
     arguments.set("request_id", escape_bytes(key));
 
-  const Sandbox sandbox = Sandbox::create(errand, arguments);
-  Rollback undo([&] { remove_quietly(errand, sandbox.id()); });
+  const auto [sandbox, is_repeated] = Sandbox::create(errand, arguments);
+  if (is_repeated) return sandbox;
+  Rollback undo([&, id = sandbox.id()] { remove_quietly(errand, id); });
   mount_volumes(errand, sandbox);
-  if (spec.has("cold")) run_start_command(errand, sandbox);
+  if (boots) run_start_command(errand, sandbox);
   undo.commit();
   return set_timer(errand, sandbox.id(), timeout);
 }
@@ -138,7 +145,13 @@ std::pair<Sandbox, bool> connect_sandbox(Call& call, const std::string& id) {
     throw Error(Exit::usage, "cpuCount and memoryMB",
                 "can change only when a paused sandbox is resumed without its memory");
   if (auto running = extended(errand, id, timeout)) return {*std::move(running), false};
-  resume(errand, Sandbox::find(errand, id), body);
+  try {
+    resume(errand, Sandbox::find(errand, id), body);
+  } catch (const Error& error) {
+    if (error.cause().find(kHeaderVariable) == std::string::npos) throw;
+    throw Error(Exit::conflict, id, "the values of its network rules were forgotten when the host restarted",
+                "update its network without rules, connect, and set them again");
+  }
   return {before.descriptor().has("timer") ? set_timer(errand, id, timeout) : Sandbox::find(errand, id),
           true};
 }

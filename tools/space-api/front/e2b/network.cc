@@ -13,6 +13,7 @@ namespace {
 
 constexpr const char* kAllTraffic = "0.0.0.0/0";
 constexpr std::size_t kMostEntries = 1024;
+constexpr std::size_t kMostDenials = 8192;
 // The gateway masks a value wherever an answer has it, and a shorter one would be there by chance.
 constexpr std::size_t kShortestValue = 5;
 
@@ -54,13 +55,17 @@ void deny_but(Policy& policy, const std::vector<PolicyEntry>& denied,
     throw Error(Exit::usage, "allowOut", cat("with a name here, denyOut must have ", kAllTraffic));
   for (const PolicyEntry& entry : denied) {
     for (const IpNetwork& part : entry.network->without(holes)) policy.deny.push_back({.network = part});
+    if (policy.deny.size() > kMostDenials)
+      throw Error(Exit::usage, "denyOut",
+                  cat("without allowOut, it is more than ", kMostDenials, " networks"));
   }
 }
 
 void add_header(Egress& egress, const PolicyEntry& host, const std::string& name, const Json& json) {
   std::string value(trim(json.string()));
   if (value.find("${e2b.") != std::string::npos) throw not_supported("a placeholder in a header's value");
-  const std::string variable = "E2B_HEADER_" + sha256(cat(host.text(), ' ', lower_case(name))).substr(0, 16);
+  const std::string variable =
+      kHeaderVariable + sha256(cat(host.text(), ' ', lower_case(name))).substr(0, 16);
   CredentialRule rule{.secret = cat(kPassedSecretPrefix, variable),
                       .host = host.pattern,
                       .port = host.port.value_or(CredentialRule().port),

@@ -9,6 +9,9 @@ namespace space::api::e2b {
 // What is open unless a sandbox asks for less: all that the caller may have.
 Policy open_egress(const Errand& errand);
 
+// The names of the secrets that header rules make begin so.
+constexpr const char* kHeaderVariable = "E2B_HEADER_";
+
 struct Egress {
   Policy policy;
   StringMap secret_values;  // of its header rules

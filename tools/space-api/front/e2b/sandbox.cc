@@ -29,9 +29,10 @@ std::string label_for(std::string_view metadata_key) {
   return label;
 }
 
-Sandbox Sandbox::create(const Errand& errand, const Json& arguments) {
+std::pair<Sandbox, bool> Sandbox::create(const Errand& errand, const Json& arguments) {
   try {
-    return Sandbox(object_of_verb(errand, "create", arguments));
+    VerbRun run(errand, "create", arguments);
+    return {Sandbox(Json::parse(run.finish(), "create")), run.is_repeated()};
   } catch (const Error& error) {
     if (!error.cause().starts_with("its limit on sandboxes")) throw;
     // Harbor waits for a free place when it is told so in these words.
@@ -112,7 +113,7 @@ Json Sandbox::with_access(const Call& call) const {
 
 std::string create_helper(const Errand& errand, const char* role, Json spec) {
   spec.set("labels", (spec.has("labels") ? spec["labels"] : Json::object()).set(kRoleLabel, role));
-  return Sandbox::create(errand, Json::object({{"input", spec}})).id();
+  return Sandbox::create(errand, Json::object({{"input", spec}})).first.id();
 }
 
 void remove_quietly(const Errand& errand, const std::string& id) noexcept {

@@ -20,7 +20,8 @@ std::string label_for(std::string_view metadata_key);
 class Sandbox {
  public:
   explicit Sandbox(Json descriptor) : descriptor_(std::move(descriptor)) {}
-  static Sandbox create(const Errand& errand, const Json& arguments);
+  // The second is whether an earlier request with the same id has made it.
+  static std::pair<Sandbox, bool> create(const Errand& errand, const Json& arguments);
   // Throws Exit::not_found.
   static Sandbox find(const Errand& errand, const std::string& id);
 

@@ -103,9 +103,16 @@ void refresh(Call& call) {
 void pause(Call& call) {
   const Json body = body_of(call, {"memory", "requireHealthyGuest"});
   const Sandbox sandbox = running_sandbox(call);
-  if (body["requireHealthyGuest"].boolean_or(false))
-    ask_agent(managed_client(call, sandbox.id()), Message(Type::account));
-  output_of_verb(call, body["memory"].boolean_or(true) ? "suspend" : "stop", naming(sandbox.id()));
+  try {
+    if (body["requireHealthyGuest"].boolean_or(false))
+      ask_agent(managed_client(call, sandbox.id()), Message(Type::account));
+    output_of_verb(call, body["memory"].boolean_or(true) ? "suspend" : "stop", naming(sandbox.id()));
+  } catch (const Error& error) {
+    // The SDKs take every 409 to mean that it is paused.
+    if (error.code() == Exit::conflict && Sandbox::find(call, sandbox.id()).is_running())
+      throw StatusError(503, error);
+    throw;
+  }
 }
 
 void change_network(Call& call) {

@@ -54,15 +54,15 @@ StringMap metadata_of(const Call& call) {
   return metadata;
 }
 
-Json write_file(const Client& client, const Account& account, const std::string& name,
-                const StringMap& metadata, const Source& source) {
+Json receive_file(const Client& client, const Account& account, const std::string& name,
+                  const StringMap& metadata, const Source& source) {
   if (name.empty()) throw Error(Exit::usage, "path", "is required");
   const std::string path = account.resolve(name);
   Message request(Type::write);
   request.add(Field::path, path).add(Field::user, account.name).add(Field::pattern, kMetadataAttribute);
   for (const auto& [key, value] : metadata)
     request.add(Field::attribute, cat(kMetadataAttribute, key, '=', value));
-  send_file(client, request, source);
+  write_file(client, request, source);
   Json entry = Json::object({{"name", path.substr(path.rfind('/') + 1)}, {"type", "file"}, {"path", path}});
   return metadata.empty() ? entry : entry.set("metadata", metadata);
 }
@@ -75,16 +75,18 @@ Json upload(Call& call, const Client& client, const Account& account) {
   const Source whole = [&] { return body.read(); };
   Json written = Json::array();
   if (!lower_case(type).starts_with("multipart/"))
-    return written.push(write_file(client, account, path, metadata, whole));
+    return written.push(receive_file(client, account, path, metadata, whole));
 
   Multipart parts(type, whole);
-  for (bool is_first = true; const auto part = parts.next_part();) {
+  constexpr int kMostFiles = 4096;
+  for (int count = 0; const auto part = parts.next_part();) {
     if (parameter_of(*part, "name") != "file") continue;
-    if (!std::exchange(is_first, false) && !path.empty())
-      throw Error(Exit::usage, "path", "names one file, but the body has more");
-    written.push(write_file(client, account,
-                            path.empty() ? parameter_of(*part, "filename").value_or("") : path, metadata,
-                            [&] { return parts.read(); }));
+    if (++count > kMostFiles)
+      throw Error(Exit::usage, "the body", cat("has more than ", kMostFiles, " files"));
+    if (count > 1 && !path.empty()) throw Error(Exit::usage, "path", "names one file, but the body has more");
+    written.push(receive_file(client, account,
+                              path.empty() ? parameter_of(*part, "filename").value_or("") : path, metadata,
+                              [&] { return parts.read(); }));
   }
   if (written == Json::array()) throw Error(Exit::usage, "the body", "has no part named file");
   while (!whole().empty()) continue;
@@ -96,7 +98,10 @@ Json upload(Call& call, const Client& client, const Account& account) {
 void transfer_files(Call& call, const Client& client) {
   const std::string& method = call.head().method;
   const Account account = Account::find(client, call.query("username").value_or(""));
-  if (method == "POST" || method == "PUT") return call.reply(200, upload(call, client, account));
+  // E2B has no PUT here. It takes the uploads of builds, which others may be reading meanwhile.
+  if (method == "PUT")
+    return replace_file(call, client, account.resolve(call.required("path")), account.name, 0644);
+  if (method == "POST") return call.reply(200, upload(call, client, account));
   if (method != "GET") throw StatusError(405, Error(Exit::usage, method, "is not a method of /files"));
   const std::string path = account.resolve(call.required("path"));
   call.add_header("Content-Disposition",

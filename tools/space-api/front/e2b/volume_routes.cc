@@ -85,7 +85,7 @@ struct Place {
       entries_of(client, parent_of(path), 0);
     }
     if (type == Type::write) {
-      send_file(client, request, [&] { return call.read_piece(); });
+      write_file(client, request, [&] { return call.read_piece(); });
     } else {
       is_there ? void(entries_of(client, path, 1)) : void(ask_agent(client, request));
     }

@@ -35,11 +35,13 @@ Volume Volume::create(const Errand& errand, const std::string& name) {
     throw Error(Exit::usage, "name", "expected up to 128 letters, digits, '-' and '_'");
   if (std::ranges::count(all(errand), name, &Volume::name) != 0)
     throw Error(Exit::conflict, name, "a volume of this name exists");
-  const Json spec = Json::object({{"name", "volume-" + sha256(name).substr(0, 16)},
-                                  {"template", Catalog(errand).get({"e2b-volume"})["name"]},
-                                  {"memory", "256M"},
-                                  {"idle", "10m"},
-                                  {"labels", StringMap{{kNameLabel, name}}}});
+  const Json spec =
+      Json::object({{"name", "volume-" + sha256(name).substr(0, 16)},
+                    {"template", Catalog(errand).get({"e2b-volume"})["name"]},
+                    {"memory", "256M"},
+                    {"idle", "10m"},
+                    {"ingress", Json::object()},  // which keeps the idle job from pushing it to a store
+                    {"labels", StringMap{{kNameLabel, name}}}});
   return {create_helper(errand, "volume", spec), name};
 }
 
