@@ -1,6 +1,5 @@
-// What a program does with E2B's JavaScript SDKs. test_interpreter.py runs it.
+// What a program does with E2B's JavaScript SDK. test_guest_side.py runs it.
 import assert from 'node:assert/strict'
-import { Sandbox as Interpreter } from '@e2b/code-interpreter'
 import { CommandExitError, FileNotFoundError, Sandbox } from 'e2b'
 
 const box = await Sandbox.create({ metadata: { 'a b': 'c&d' }, envs: { A: 'a' } })
@@ -35,7 +34,4 @@ const doomed = await child.commands.run('sleep 1000', { background: true })
 await child.kill()
 await assert.rejects(doomed.wait(), /was killed/)
 
-const interpreter = await Interpreter.create()
-assert.equal((await interpreter.runCode('6 * 7')).text, '42')
-assert.equal((await interpreter.runCode('nothing')).error.name, 'NameError')
 console.log('done')

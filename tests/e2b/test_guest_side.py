@@ -1,4 +1,4 @@
-"""Commands, terminals, files and ports, through E2B's Python SDK."""
+"""Commands, terminals, files and ports, through E2B's SDKs."""
 
 import asyncio
 import hashlib
@@ -6,6 +6,7 @@ import io
 import os
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 import pytest
 
@@ -213,3 +214,8 @@ def test_ports(e2b, outside):
         ("", 401),
     ):
         assert fetch(daemon, x_access_token=wrong)[0] == refusal
+
+
+@pytest.mark.parametrize("way", ["sdk", "plain_sdk"])
+def test_javascript(request, way):
+    assert request.getfixturevalue(way).node(Path(__file__).with_name("program.mjs")) == "done\n"

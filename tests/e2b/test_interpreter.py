@@ -1,17 +1,16 @@
-"""The code interpreter, and the JavaScript SDKs."""
+"""The code interpreter. Its template takes minutes to make."""
 
 import base64
-import shutil
 import urllib.error
 import urllib.request
 from pathlib import Path
 
 import pytest
 
-from support.e2b import NODE_PROJECT, with_sdk
-from support.servers import SERVERS
+from support.e2b import with_sdk
 
-STOCK = ["base", "code-interpreter-v1"]
+pytestmark = pytest.mark.slow
+STOCK = ["code-interpreter-v1"]
 CHART = """
 import matplotlib.pyplot as plt
 plt.bar(["a", "b"], [3, 4])
@@ -63,7 +62,6 @@ def test_run_code(e2b, outside):
     assert box.run_code(draw).text != Sandbox.create().run_code(draw).text
 
 
-@pytest.mark.slow
 @with_sdk
 def test_contexts(e2b, outside):
     from e2b_code_interpreter import Sandbox
@@ -81,11 +79,5 @@ def test_contexts(e2b, outside):
         box.run_code("1", context=context)
 
 
-@pytest.mark.skipif(
-    not (NODE_PROJECT / "node_modules").exists(), reason="run `make servers`, with micromamba"
-)
-@pytest.mark.parametrize("way", ["sdk", "plain_sdk"])
-def test_javascript(request, way, tmp_path):
-    shutil.copy(Path(__file__).with_name("program.mjs"), tmp_path)
-    (tmp_path / "node_modules").symlink_to(NODE_PROJECT / "node_modules")
-    assert request.getfixturevalue(way).run(SERVERS / "node", tmp_path / "program.mjs").out == "done\n"
+def test_javascript(sdk):
+    assert sdk.node(Path(__file__).with_name("interpreter.mjs")) == "done\n"

@@ -4,6 +4,7 @@ import pytest
 
 from support.e2b import with_sdk
 
+pytestmark = pytest.mark.slow
 STOCK = ["base", "e2b-volume"]
 
 

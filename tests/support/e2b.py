@@ -11,6 +11,8 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
+
 from support.api import DOMAIN
 from support.servers import SERVERS
 from support.space import TIMEOUT, Space
@@ -70,6 +72,14 @@ class Sdk:
 
     def run(self, *argv, **options):
         return self.server.space.using(**self.env).tool(*argv, **{"timeout": 5 * TIMEOUT, **options})
+
+    def node(self, program):
+        """Returns what a JavaScript program prints."""
+        if not (NODE_PROJECT / "node_modules").exists():
+            pytest.skip("E2B's JavaScript SDK is not installed: run `make servers`, with micromamba")
+        return self.run(
+            SERVERS / "node", "--input-type=module", input=program.read_text(), cwd=NODE_PROJECT
+        ).out
 
     def call(self, function, *arguments):
         """Returns what the function does, as JSON can hold it."""
