@@ -19,7 +19,7 @@ covered: dict[str, str | None] = {}
 
 
 def set_variables(lasting: dict[str, str], passing: dict[str, str]) -> None:
-    """The sandbox's own are set when they change, so that code can override them. The others last for one run."""
+    """The lasting ones are set only when they change, so code can override them. The others last one run."""
     if not given:
         # Every sandbox of the template has begun with the same memory.
         random.seed()
@@ -142,7 +142,7 @@ def describe_table(table: Any) -> Json:
 
 
 def add_format(kind: str, module: str, name: str, describe: Any) -> None:
-    # A formatter that is registered for the type would not last: Matplotlib's backend removes those of Figure.
+    # One that is registered for the type would not last: Matplotlib's backend removes those of Figure.
     class Formatter(BaseFormatter):  # type: ignore[misc]
         def __call__(self, value: Any) -> str | None:
             if not isinstance(value, getattr(sys.modules.get(module), name, ())):

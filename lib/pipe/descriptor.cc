@@ -81,7 +81,8 @@ Json describe(const Root& root, const Record& record, const Json& input) {
   if (!record.pool.empty()) json.set("pool", record.pool);
   if (record.expires_at) json.set("expires", format_time(*record.expires_at));
   if (record.idle_ttl) json.set("idle_ttl", record.idle_ttl->count());
-  if (record.timer) json.set("timer", record.timer->to_json());
+  if (record.timer)
+    json.set("timer", record.timer->to_json().set("counting", record.timer->alarm.has_value()));
   if (record.ingress) json.set("ingress", record.ingress->to_json());
   if (record.exit_code) json.set("exit_code", *record.exit_code);
   if (!record.snapshots.checkpoints.empty()) json.set("checkpoints", describe_checkpoints(record.snapshots));

@@ -3,7 +3,10 @@
 SERVE = """perl -MIO::Socket::INET -e '
 $server = IO::Socket::INET->new(LocalAddr => "127.0.0.1:7000", Listen => 5) or die;
 fork and exit; close STDOUT; close STDERR;
-while ($peer = $server->accept) { while (<$peer>) { last if /^\\r$/ } print $peer "HTTP/1.0 200 OK\\r\\n\\r\\nlinked"; close $peer }'"""
+while ($peer = $server->accept) {
+  while (<$peer>) { last if /^\\r$/ }
+  print $peer "HTTP/1.0 200 OK\\r\\n\\r\\nlinked"; close $peer
+}'"""
 
 
 def fetch(space, name, port=81):

@@ -44,7 +44,8 @@ def test_a_build_with_tags_and_a_start_command(e2b, outside):
     assert e2b.Template.exists("my_app") and not e2b.Template.exists("my_other")
 
     box = e2b.Sandbox.create(f"my_app:{built.build_id}")
-    script = 'pgrep -c -x sleep; echo "$ODD"; find * -type f -user user | sort; stat -c %U:%a /etc/renamed /usr/bin/tool /usr/bin'
+    script = 'pgrep -c -x sleep; echo "$ODD"; find * -type f -user user | sort; '
+    script += "stat -c %U:%a /etc/renamed /usr/bin/tool /usr/bin"
     assert box.commands.run(script).stdout.splitlines() == [
         *("1", '`id` $(id) "$HOME'),
         *("b", "deep/a", "made", "texts/one.txt", "texts/two.txt", "root:600", "user:644", "root:755"),
@@ -60,6 +61,9 @@ def test_a_failed_build_says_why_and_leaves_nothing(e2b, outside):
     def on_base():
         return e2b.Template().from_template("base")
 
+    for _ in range(25):  # the SDK gives up between its request and the start, which must not use up a limit
+        with pytest.raises(Exception, match="No files found"):
+            e2b.Template.build(on_base().copy("missing", "."), "abandoned")
     for recipe, cause in (
         (on_base().run_cmd("echo its last words; exit 7"), "exit status 7: its last words"),
         (on_base().run_cmd("true", user="stranger"), "invalid username"),

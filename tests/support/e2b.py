@@ -1,7 +1,7 @@
 """E2B's SDKs, pointed at a server in the closed world.
 
-A test that is marked `@with_sdk` runs in another process: on the world's host, under the Python that has the SDKs.
-It gets the module `e2b`, and an `Outside` for what a program could not do through the SDK.
+A test that is marked `@with_sdk` runs in another process: on the world's host, under the Python that has
+the SDKs. It gets the module `e2b`, and an `Outside` for what a program could not do through the SDK.
 """
 
 import importlib.util
@@ -49,7 +49,7 @@ def ensure_stock(space, name):
 
 
 class Sdk:
-    """A tenant's programs. By default they know only the server's name, and `by_address` gives the other way."""
+    """A tenant's programs. They know the server by its name, unless `by_address` is called."""
 
     def __init__(self, world, tenant):
         self.world, self.tenant, self.server = world, tenant, tenant.server

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kLongestLog = kMiB;
 constexpr std::size_t kLongestLine = 4 * kKiB;
-constexpr std::ptrdiff_t kMostUnfinished = 20;
+constexpr std::ptrdiff_t kMostRunning = 20;
 constexpr std::size_t kMostKept = 64;
 
 using Builds = std::deque<std::shared_ptr<Build>>;
@@ -26,7 +26,7 @@ void with_builds(const Errand& errand, const std::function<void(Builds&)>& work)
   const std::scoped_lock lock(mutex);
   Builds& builds = by_tenant[tenant];
   for (std::size_t index = builds.size(); index-- > 0;) {
-    if (!builds[index]->is_stale() && (builds.size() <= kMostKept || builds[index]->depot())) continue;
+    if (!builds[index]->is_stale() && (builds.size() <= kMostKept || builds[index]->is_running())) continue;
     forgotten.push_back(builds[index]);
     builds.erase(builds.begin() + static_cast<std::ptrdiff_t>(index));
   }
@@ -43,6 +43,11 @@ std::shared_ptr<Depot> Build::depot() const {
 bool Build::is_stale() const {
   const std::scoped_lock lock(mutex_);
   return stale_at_.passed();
+}
+
+bool Build::is_running() const {
+  const std::scoped_lock lock(mutex_);
+  return state_ == std::string_view("building");
 }
 
 void Build::begin() {
@@ -95,15 +100,20 @@ Json Build::status(std::size_t first_line, std::size_t most_lines) const {
 
 void add_build(const Errand& errand, Plan plan) {
   with_builds(errand, [&](Builds& builds) {
-    if (std::ranges::count_if(builds, [](const auto& build) { return build->depot() != nullptr; }) >=
-        kMostUnfinished)
-      throw too_busy({}, cat("you have the maximum number of concurrent template builds, ", kMostUnfinished));
     std::shared_ptr<Depot> depot;
     for (const auto& build : builds) {
       if (!depot && build->plan().name == plan.name) depot = build->depot();
     }
     builds.push_front(
         std::make_shared<Build>(std::move(plan), depot ? depot : std::make_shared<Depot>(errand)));
+  });
+}
+
+void begin_build(const Errand& errand, Build& build) {
+  with_builds(errand, [&](const Builds& builds) {
+    if (std::ranges::count_if(builds, &Build::is_running) >= kMostRunning)
+      throw too_busy({}, cat("you have the maximum number of concurrent template builds, ", kMostRunning));
+    build.begin();
   });
 }
 

@@ -21,6 +21,7 @@ class Build {
   // Null once it has ended. The unfinished builds of one template share it, since an upload names no build.
   std::shared_ptr<Depot> depot() const;
   bool is_stale() const;
+  bool is_running() const;
 
   // Throws Exit::conflict the second time.
   void begin();
@@ -47,6 +48,8 @@ class Build {
 
 // Of each tenant. `errand` is for the depot.
 void add_build(const Errand& errand, Plan plan);
+// Throws a 429 if too many are running.
+void begin_build(const Errand& errand, Build& build);
 // Newest first.
 std::vector<std::shared_ptr<Build>> builds_named(const Errand& errand, const std::string& name);
 

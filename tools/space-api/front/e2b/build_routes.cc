@@ -65,7 +65,7 @@ void start_build(Call& call) {
   Json recipe = call.json();
   const std::shared_ptr<Build> build = build_in(call);
   if (!build) throw unknown_build(call);
-  build->begin();
+  begin_build(call, *build);
   try {
     check_recipe(recipe);
     std::thread([build, errand = of_its_own(call), recipe = std::move(recipe)] {

@@ -169,6 +169,7 @@ class Workshop {
 };
 
 void carry_out(const Errand& errand, Build& build, const Json& recipe, std::string& stage) {
+  build.depot()->keep_for(kLongestBuild);
   const Json policy = Egress{open_egress(errand)}.policy_json();
   build.log(cat("FROM ", recipe[recipe.has("fromTemplate") ? "fromTemplate" : "fromImage"].string(), '\n'));
   const Json base = base_of(errand, recipe, policy, [&](std::string_view text) { build.log(text); });

@@ -9,9 +9,7 @@
 namespace space::api::e2b {
 namespace {
 
-// Time to upload, and then to build.
 constexpr std::chrono::seconds kTimeToUpload = 1h;
-constexpr std::chrono::seconds kLifetime = 3h;
 
 std::string path_of(const std::string& hash) {
   if (hash.empty() || hash.size() > 128 || hash.find_first_not_of("0123456789abcdef") != std::string::npos)
@@ -33,12 +31,10 @@ Depot::~Depot() {
 
 std::string Depot::upload_target(const std::string& hash) {
   const std::string path = path_of(hash);
+  keep_for(kTimeToUpload);
   const std::scoped_lock lock(mutex_);
-  if (sandbox_.empty()) {
-    sandbox_ = create_helper(errand_, "uploads", Json::object({{"timer", kLifetime.count()}}));
-  } else {
-    set_timer(errand_, sandbox_, kLifetime);
-  }
+  if (sandbox_.empty())
+    sandbox_ = create_helper(errand_, "uploads", Json::object({{"timer", kTimeToUpload.count()}}));
   const std::string expiry = cat(unix_time() + kTimeToUpload.count());
   std::string signature =
       "v1_" +
@@ -46,6 +42,16 @@ std::string Depot::upload_target(const std::string& hash) {
   signature.pop_back();
   return Target{{"files"}, {{"path", path}, {"signature", signature}, {"signature_expiration", expiry}}}
       .text();
+}
+
+void Depot::keep_for(std::chrono::seconds time) {
+  const std::scoped_lock lock(mutex_);
+  try {
+    if (!sandbox_.empty()) set_timer(errand_, sandbox_, time, true);
+  } catch (const Error& error) {
+    if (error.code() != Exit::not_found) throw;
+    sandbox_.clear();
+  }
 }
 
 void Depot::fetch(const std::string& hash, const std::function<void(std::string_view)>& sink) {

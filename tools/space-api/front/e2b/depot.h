@@ -17,6 +17,8 @@ class Depot {
 
   // The path and the query of a URL that takes this archive by PUT, without a key.
   std::string upload_target(const std::string& hash);
+  // It is removed an hour after the last upload, unless it is to stay longer.
+  void keep_for(std::chrono::seconds time);
   // Throws Exit::not_found.
   void fetch(const std::string& hash, const std::function<void(std::string_view)>& sink);
 

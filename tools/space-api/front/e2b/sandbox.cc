@@ -56,9 +56,8 @@ std::string Sandbox::template_id() const {
 }
 
 bool Sandbox::has_run_out() const {
-  return descriptor_["state"] == "running" && descriptor_.has("timer") &&
-         descriptor_["timer"]["ends_ms"].integer() <= unix_time_ms() &&
-         descriptor_["timer"]["started_ms"].integer() > 0;
+  const Json timer = descriptor_["timer"];
+  return timer["counting"].boolean_or(false) && timer["ends_ms"].integer() <= unix_time_ms();
 }
 
 bool Sandbox::is_running() const { return descriptor_["state"] == "running" && !has_run_out(); }
