@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Serves /execute and /contexts, as E2B's code interpreter SDKs call them. Each context is a Jupyter kernel."""
+"""Serves /execute and /contexts for E2B's code interpreter SDKs. Each context is a Jupyter kernel."""
 
 import asyncio
 import base64

@@ -70,7 +70,10 @@ std::vector<ServedVerb> make_table() {
       {"policy-show", {"space-policy", "show"}, {name}},
       {"policy-set", {"space-policy", "set"}, {name}, Input::policy},
       // The same for a running sandbox, with the values of the policy's secrets.
-      {"policy-supply", {"space-gateway", cat("--policy=/dev/fd/", kRequestFd)}, {name}, Input::policy_with_secrets},
+      {"policy-supply",
+       {"space-gateway", cat("--policy=/dev/fd/", kRequestFd)},
+       {name},
+       Input::policy_with_secrets},
       {"policy-allow", {"space-policy", "allow"}, {name, {Kind::operands, "allow"}, list("private")}},
       {"policy-check", {"space-policy", "check"}, {name, {Kind::operands, "request"}, json}},
       {"policy-learn", {"space-policy", "learn"}, {name}},

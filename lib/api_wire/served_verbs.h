@@ -23,7 +23,8 @@ struct Parameter {
   std::string flag() const;
 };
 
-// Some read their input here: a build's stdin has the archive of its context, and a step's is for descriptors.
+// Some read their input here: a build's stdin has the archive of its context, and a step's is for
+// descriptors.
 constexpr int kRequestFd = 3;
 
 struct ServedVerb {

@@ -61,7 +61,8 @@ def test_a_failed_build_says_why_and_leaves_nothing(e2b, outside):
     def on_base():
         return e2b.Template().from_template("base")
 
-    for _ in range(25):  # the SDK gives up between its request and the start, which must not use up a limit
+    # The SDK gives up between its request and the start, which must not use up a limit.
+    for _ in range(25):
         with pytest.raises(Exception, match="No files found"):
             e2b.Template.build(on_base().copy("missing", "."), "abandoned")
     for recipe, cause in (

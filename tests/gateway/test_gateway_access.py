@@ -237,3 +237,17 @@ def test_a_dead_address_gives_way_to_another_that_the_policy_allows(peer, dns, d
     guest = peer(policy={"allow": [API], "deny": [SECOND_ORIGIN] * denied})
     assert sorted(guest.dig(API)[1]) == [SECOND_ORIGIN, SPARE]
     assert ("cannot connect" if denied else f"hello from {API}") in guest.curl(*at(API, SPARE)).out
+
+
+@pytest.mark.parametrize("options", [["http"], ["http", "--http2-prior-knowledge"], ["https"]], ids=" ".join)
+def test_a_policy_may_cut_what_it_refuses(peer, options):
+    client = peer(policy={"allow": ["api.example.test"]})
+    scheme, *flags = options
+    request = (*flags, "--resolve", f"other.example.test:{80 if scheme == 'http' else 443}:{ORIGIN}")
+    request += (f"{scheme}://other.example.test/",)
+    assert "refused" in client.curl(*request).out
+    client.set_policy({"allow": ["api.example.test"], "explain": False})
+    cut = client.curl(*request, code=None)
+    assert cut.returncode not in (0, 28) and not cut.out
+    assert client.curl("https://api.example.test/").out == "hello from api.example.test\n"
+    wait_until(lambda: len(client.audit(decision="deny", host="other.example.test")) == 2, "the audit log")

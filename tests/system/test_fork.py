@@ -122,3 +122,17 @@ def test_a_committed_sandbox_is_a_template(space, running):
         made["name"], "cat /disk; echo $A; hostname; ls /dev/shm; grep -hx sleep /proc/*/comm || :"
     )
     assert seen.split() == ["set-up", "1", made["name"]] + ["memory", "sleep"] * running
+
+
+@pytest.mark.everyday
+def test_a_commit_changes_the_defaults_and_a_tag_is_another_name(space):
+    source = space.create("-e", "A=1", "-w", "/usr", "--disk", "1G")
+    changes = ("--env", "B=2", "--workdir", "lib", "--user", "nobody", "--origin", "a test")
+    digest = space("template", "commit", source, "with_defaults", *changes).out
+    assert space("template", "tag", "with_defaults", "other:v2").out == digest
+    space("template", "rm", "with_defaults")
+    space("template", "tag", "with_defaults", "third", code=3)
+    listed = space("template", "ls").out
+    name = space.create("--template", "other:v2")
+    space("template", "rm", "other:v2")
+    assert space.sh(name, "echo $A $B $PWD $(id -un)") == "1 2 /usr/lib nobody" and "a test" in listed

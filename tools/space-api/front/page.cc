@@ -5,7 +5,7 @@ namespace space::api {
 Page page_of(const std::map<std::string, Json>& by_cursor, const std::string& after, std::uint64_t limit,
              Order order) {
   Page page;
-  const auto take = [&](auto item, auto end) {
+  const auto take = [&](auto item, const auto& end) {
     for (; item != end && limit > 0; ++item, --limit) page.items.push(item->second);
     if (item != end) page.next = std::prev(item)->first;
   };
