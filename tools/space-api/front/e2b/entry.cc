@@ -22,8 +22,9 @@ std::string first_segment(std::string_view target) {
 }
 
 bool is_our_path(std::string_view target) {
-  constexpr std::array kStarts{"/sandboxes",     "/snapshots", "/templates", "/volumes",
-                               "/volumecontent", "/v2",        "/v3",        "/files"};
+  if (target.starts_with("/v2/") || target.starts_with("/v3/")) target.remove_prefix(3);
+  constexpr std::array kStarts{"/sandboxes", "/snapshots",     "/templates",
+                               "/volumes",   "/volumecontent", "/files"};
   return std::ranges::count(kStarts, first_segment(target)) != 0;
 }
 
