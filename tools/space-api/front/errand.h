@@ -24,4 +24,7 @@ struct Errand {
   Call* call = nullptr;
 };
 
+// For work that a client's going must not leave half done.
+inline Errand to_its_end(const Call& call) { return {call.server(), call.credentials()}; }
+
 }  // namespace space::api

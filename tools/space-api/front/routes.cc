@@ -29,17 +29,18 @@ void check_query(const Target& target, const Route& route) {
 }
 
 const Routes& all_routes() {
-  static const Routes routes = [] {
-    Routes all;
-    for (const auto part :
-         {server_routes, sandbox_routes, template_routes, command_routes, file_routes, passage_routes})
-      std::ranges::move(part(), std::back_inserter(all));
-    return all;
-  }();
+  static const Routes routes = join_routes(
+      {server_routes, sandbox_routes, template_routes, command_routes, file_routes, passage_routes});
   return routes;
 }
 
 }  // namespace
+
+Routes join_routes(std::initializer_list<Routes (*)()> parts) {
+  Routes all;
+  for (const auto part : parts) std::ranges::move(part(), std::back_inserter(all));
+  return all;
+}
 
 bool dispatch(Call& call, const Routes& routes) {
   const Target target = Target::parse(call.head().target);

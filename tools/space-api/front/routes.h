@@ -13,6 +13,8 @@ struct Route {
 };
 using Routes = std::vector<Route>;
 
+Routes join_routes(std::initializer_list<Routes (*)()> parts);
+
 Routes server_routes();
 Routes sandbox_routes();
 Routes template_routes();

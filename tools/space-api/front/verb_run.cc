@@ -12,6 +12,11 @@ constexpr std::size_t kLargestOutput = 64 * kMiB;
 
 }  // namespace
 
+void keep_end(std::string& text, std::string_view more, std::size_t size) {
+  text += more;
+  text.erase(0, text.size() - std::min(text.size(), size));
+}
+
 VerbRun::VerbRun(Errand errand, std::string_view verb, const Json& arguments, int upload)
     : errand_(std::move(errand)),
       lines_(errand_.server.root.open("verb", Json::object({{"verb", verb}, {"arguments", arguments}}),
@@ -39,8 +44,7 @@ Json VerbRun::receive(const std::function<void()>& on_silence) {
 std::optional<Json> VerbRun::next(const std::function<void()>& on_silence) {
   if (exit_code_) return std::nullopt;
   Json line = receive(on_silence);
-  said_ += unescape_bytes(line["err"].string_or(""));
-  said_.erase(0, said_.size() - std::min(said_.size(), kKeptOfStderr));
+  keep_end(said_, unescape_bytes(line["err"].string_or("")), kKeptOfStderr);
   if (line.has("failure")) failure_ = line["failure"];
   if (line.has("exit")) exit_code_ = static_cast<int>(line["exit"].natural());
   return line;

@@ -5,6 +5,9 @@
 
 namespace space::api {
 
+// Adds to a program's output, of which only the last `size` bytes are wanted.
+void keep_end(std::string& text, std::string_view more, std::size_t size);
+
 class VerbRun {
  public:
   // Returns once it has begun.

@@ -49,8 +49,7 @@ void pull(const Errand& errand, const std::string& image, const Json& arguments,
   try {
     VerbRun(errand, "dockerfile", arguments).finish([&](std::string_view text) {
       log(text);
-      said += text;
-      said.erase(0, said.size() - std::min(said.size(), 2 * kKiB));
+      keep_end(said, text, 2 * kKiB);
     });
   } catch (const Error& error) {
     const std::size_t last = said.rfind("ERROR: ");

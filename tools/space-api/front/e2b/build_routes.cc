@@ -10,8 +10,6 @@
 namespace space::api::e2b {
 namespace {
 
-Errand of_its_own(const Call& call) { return {call.server(), call.credentials()}; }
-
 Json machine_in(const Json& body) {
   // E2B's defaults.
   Json machine = Json::object(
@@ -26,7 +24,7 @@ void request_build(Call& call) {
   std::vector<std::string> tags = body["tags"].strings();
   if (reference.tag || tags.empty()) tags.insert(tags.begin(), reference.tag.value_or("default"));
   const std::string id = random_uuid();
-  add_build(of_its_own(call), {id, reference.name, native_tags(reference.name, tags), machine_in(body)});
+  add_build(to_its_end(call), {id, reference.name, native_tags(reference.name, tags), machine_in(body)});
   const std::vector names{reference.name};
   call.reply(202, Json::object({{"templateID", reference.name},
                                 {"buildID", id},
@@ -68,7 +66,7 @@ void start_build(Call& call) {
   begin_build(call, *build);
   try {
     check_recipe(recipe);
-    std::thread([build, errand = of_its_own(call), recipe = std::move(recipe)] {
+    std::thread([build, errand = to_its_end(call), recipe = std::move(recipe)] {
       run_build(errand, *build, recipe);
     }).detach();
   } catch (const std::exception& error) {

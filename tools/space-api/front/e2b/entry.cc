@@ -49,12 +49,7 @@ Http1Head in_native_terms(Http1Head head) {
 }
 
 const Routes& control_plane() {
-  static const Routes routes = [] {
-    Routes all;
-    for (const auto part : {sandbox_routes, template_routes, build_routes, volume_routes})
-      std::ranges::move(part(), std::back_inserter(all));
-    return all;
-  }();
+  static const Routes routes = join_routes({sandbox_routes, template_routes, build_routes, volume_routes});
   return routes;
 }
 

@@ -2,16 +2,9 @@
 
 #include "client/outcome.h"
 #include "common/text.h"
+#include "front/verb_run.h"
 
 namespace space::api::e2b {
-namespace {
-
-void keep_end(std::string& text, std::string_view more, std::size_t size) {
-  text += more;
-  text.erase(0, text.size() - std::min(text.size(), size));
-}
-
-}  // namespace
 
 Command step_command(const Server& server, std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {"/bin/sh", "-c", server.e2b_script, "step"});

@@ -11,8 +11,6 @@
 namespace space::api::e2b {
 namespace {
 
-Errand to_its_end(const Call& call) { return {call.server(), call.credentials()}; }
-
 Json size_in(const Json& body) {
   Json size = Json::object();
   if (body.has("cpuCount")) size.set("cpus", body["cpuCount"].natural());
@@ -171,8 +169,8 @@ Json fork_sandbox(Call& call, const std::string& id) {
   std::string out;
   while (const auto line = run.next()) out += unescape_bytes((*line)["out"].string_or(""));
   for (const std::string_view line : split(out, '\n')) {
-    if (!line.empty() && !Json::parse(line, "fork").has("error"))
-      children.push_back(Json::parse(line, "fork"));
+    if (line.empty()) continue;
+    if (Json child = Json::parse(line, "fork"); !child.has("error")) children.push_back(std::move(child));
   }
   try {
     run.conclude();
