@@ -60,6 +60,7 @@ toolchains: deps ## build and run the unit tests with the oldest and the newest 
 	@for end in oldest newest; do JOBS=$(JOBS) scripts/check-toolchain $$end || exit; done
 
 soak: deps servers all sanitized ## run the tests that are too slow for every change
+	@scripts/install-servers kubernetes
 	$(PYTEST) -m slow tests
 	$(PYTEST) -m 'not slow' --as-user tests/system
 	tests/sanitized/run unit

@@ -25,8 +25,6 @@ void mount_at(const std::string& path, const char* type, unsigned long flags, co
   check(mount(type, path.c_str(), type, flags, options), cat("mount ", type), path);
 }
 
-void copy_tree(const std::string& from, const std::string& to);
-
 void copy_entry(const std::string& source, const std::string& copy) {
   const struct stat status = status_of(source).value();
   if (S_ISDIR(status.st_mode)) {
@@ -41,11 +39,6 @@ void copy_entry(const std::string& source, const std::string& copy) {
   }
   check(lchown(copy.c_str(), status.st_uid, status.st_gid), "change the owner", copy);
   if (!S_ISLNK(status.st_mode)) check(chmod(copy.c_str(), status.st_mode & ALLPERMS), "set the mode", copy);
-}
-
-void copy_tree(const std::string& from, const std::string& to) {
-  for (const std::string& name : list_directory(from))
-    attempt([&] { copy_entry(cat(from, '/', name), cat(to, '/', name)); });
 }
 
 void make_shared_directory(const char* path) {
@@ -68,6 +61,11 @@ bool reap_all(Deadline deadline) {
 }
 
 }  // namespace
+
+void copy_tree(const std::string& from, const std::string& to) {
+  for (const std::string& name : list_directory(from))
+    attempt([&] { copy_entry(cat(from, '/', name), cat(to, '/', name)); });
+}
 
 void attempt(const std::function<void()>& step) {
   try {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 
 namespace space::agent {
 
@@ -13,6 +14,9 @@ void mount_scratch_file_systems();
 void tune_process();
 // What nearly every command needs is then in the base snapshot, where all of its sandboxes share it.
 void warm_page_cache();
+
+// What is in the directory `from`, with owners and modes. A failure is a warning.
+void copy_tree(const std::string& from, const std::string& to);
 
 // Ends every other process, and leaves the disk clean.
 void halt_system();

@@ -4,6 +4,8 @@
 
 #include <csignal>
 
+#include "agent/boot.h"
+#include "agent/trust_variables.h"
 #include "common/error.h"
 #include "common/file.h"
 #include "common/text.h"
@@ -27,6 +29,17 @@ std::optional<std::uint64_t> find_value(const std::string& path, std::string_vie
 
 std::uint64_t value_in(const std::string& path, std::string_view key) {
   return find_value(path, key).value_or(0);
+}
+
+// The deepest first.
+void visit_groups(const std::string& top, const std::function<void(const std::string&)>& visit) {
+  constexpr nlink_t kLinksOfALeaf = 2;
+  const auto status = status_of(top);
+  if (!status || !S_ISDIR(status->st_mode)) return;
+  if (status->st_nlink > kLinksOfALeaf) {
+    for (const std::string& name : list_directory(top)) visit_groups(cat(top, '/', name), visit);
+  }
+  visit(top);
 }
 
 struct Limits {
@@ -61,13 +74,31 @@ void prepare_cgroups() {
   limits_of_all_commands().apply(kCommands);
 }
 
-CommandGroup::CommandGroup(std::uint64_t process_id) : path_(cat(kCommands, '/', process_id)) {
+CommandGroup::CommandGroup(std::uint64_t process_id, std::uint64_t within)
+    : path_(cat(kCommands, '/', within == 0 ? "" : cat(within, '/'), process_id)) {
+  if (within != 0) {
+    if (mkdir(path_.c_str(), 0755) < 0) throw Error(Exit::conflict, {}, "container not running");
+    return;
+  }
   make_directories(path_, 0755);
   // Less again, so that a fork bomb thrashes by itself, and another command can start beside it.
   limits_of_all_commands().less_reserve().apply(path_);
 }
 
-CommandGroup::~CommandGroup() { rmdir(path_.c_str()); }
+CommandGroup::~CommandGroup() {
+  if (rmdir(path_.c_str()) < 0)
+    attempt([this] { visit_groups(path_, [](const std::string& group) { rmdir(group.c_str()); }); });
+}
+
+void CommandGroup::set(const std::vector<std::string>& settings) const {
+  for (const auto& [file, value] : parse_variables(settings)) {
+    try {
+      write_kernel_file(cat(path_, '/', file), value);
+    } catch (const Error& error) {
+      throw Error(Exit::unsupported, cat(file, '=', value), error);
+    }
+  }
+}
 
 Fd CommandGroup::open() const { return open_file(path_, O_PATH | O_DIRECTORY); }
 
@@ -88,7 +119,8 @@ std::optional<std::uint64_t> CommandGroup::peak_memory_bytes() const {
 void CommandGroup::signal(int number) const {
   // Unlike a walk over the members, this cannot be outrun by forks.
   if (number == SIGKILL) return write_kernel_file(path_ + "/cgroup.kill", "1");
-  const std::string members = read_file(path_ + "/cgroup.procs");
+  std::string members;
+  visit_groups(path_, [&](const std::string& group) { members += read_file(group + "/cgroup.procs"); });
   for (const std::string_view member : split(members, '\n')) {
     if (const auto pid = parse_number(member).value_or(0); pid > 1) kill(static_cast<pid_t>(pid), number);
   }

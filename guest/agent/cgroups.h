@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/fd.h"
 
@@ -14,12 +15,15 @@ void prepare_cgroups();
 
 class CommandGroup {
  public:
-  explicit CommandGroup(std::uint64_t process_id);
+  // With `within`, it lies below the group of that process, and has no limits or counters of its own.
+  explicit CommandGroup(std::uint64_t process_id, std::uint64_t within = 0);
   CommandGroup(const CommandGroup&) = delete;
   CommandGroup& operator=(const CommandGroup&) = delete;
   ~CommandGroup();
 
   Fd open() const;
+  // Each is FILE=value.
+  void set(const std::vector<std::string>& settings) const;
   bool populated() const;
   bool lost_a_process_to_oom() const;
   // Of all that has ever run in it. Nothing if the kernel does not say.

@@ -13,11 +13,7 @@
 namespace space::agent {
 namespace {
 
-constexpr const char* kMountPoint = "/dev/.space";
-
-std::string inside(std::string_view name) { return cat(kMountPoint, '/', name); }
-
-std::string directory_in(const std::string& bundle) { return bundle + "/space-trust"; }
+std::string inside(std::string_view name) { return cat(kTrustMountPoint, '/', name); }
 
 Json with_item(const Json& list, const Json& item) {
   const std::vector<Json> items = list.items();
@@ -27,6 +23,8 @@ Json with_item(const Json& list, const Json& item) {
 }
 
 }  // namespace
+
+std::string trust_directory(const std::string& bundle) { return bundle + "/space-trust"; }
 
 void write_trust_files(const std::string& bundle, const ContainerRoot& root, const std::string& ca) {
   // Some hosts are not intercepted, so an image without roots gets the guest's.
@@ -40,7 +38,7 @@ void write_trust_files(const std::string& bundle, const ContainerRoot& root, con
       {"apt.conf", cat("Acquire::https::CaInfo \"", inside("bundle.pem"), "\";\n")},
       {"wgetrc", cat("ca_certificate = ", inside("bundle.pem"), '\n', root.read("/etc/wgetrc"))}};
 
-  const std::string directory = directory_in(bundle);
+  const std::string directory = trust_directory(bundle);
   make_directories(directory);
   check(chmod(directory.c_str(), 0755), "open up", directory);
   for (const auto& [name, bytes] : files) publish_file(cat(directory, '/', name), bytes);
@@ -48,15 +46,15 @@ void write_trust_files(const std::string& bundle, const ContainerRoot& root, con
 
 void make_mount_point(const Json& config) {
   for (const Json& mount : config["mounts"].items()) {
-    if (mount["destination"] == "/dev" && mount["source"] == "/dev") make_directories(kMountPoint, 0755);
+    if (mount["destination"] == "/dev" && mount["source"] == "/dev") make_directories(kTrustMountPoint, 0755);
   }
 }
 
 Json with_trust(Json config, const std::string& bundle, const Json& hook) {
   const std::vector<std::string> options{"bind", "ro", "nosuid", "nodev", "noexec"};
-  const Json mount = Json::object({{"destination", kMountPoint},
+  const Json mount = Json::object({{"destination", kTrustMountPoint},
                                    {"type", "bind"},
-                                   {"source", directory_in(bundle)},
+                                   {"source", trust_directory(bundle)},
                                    {"options", options}});
   Json hooks = config.has("hooks") ? config["hooks"] : Json::object();
   hooks.set("poststop", with_item(hooks["poststop"], hook));
@@ -71,15 +69,15 @@ Json with_trust_variables(Json process, const std::string& bundle, const Contain
   // These two use GnuTLS, which reads no variable, and a step often runs them right after it has installed
   // ca-certificates.
   variables.insert({{"APT_CONFIG", inside("apt.conf")}, {"SYSTEM_WGETRC", inside("wgetrc")}});
-  const TrustPlace place{.ca = read_file(directory_in(bundle) + "/ca.pem"),
+  const TrustPlace place{.ca = read_file(trust_directory(bundle) + "/ca.pem"),
                          .ca_file = inside("ca.pem"),
                          .bundle = inside("bundle.pem"),
                          .java_store = inside("cacerts.jks"),
-                         .copies = kMountPoint,
+                         .copies = kTrustMountPoint,
                          .read = [&](const std::string& path) { return root.read(path.c_str()); },
                          .write_copy =
                              [&](const std::string& name, const std::string& bytes) {
-                               publish_file(cat(directory_in(bundle), '/', name), bytes);
+                               publish_file(cat(trust_directory(bundle), '/', name), bytes);
                              }};
   return process.set("env",
                      to_assignments(with_trust_variables(variables, process["cwd"].string_or(""), place)));

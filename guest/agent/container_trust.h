@@ -9,6 +9,10 @@
 
 namespace space::agent {
 
+constexpr const char* kTrustMountPoint = "/dev/.space";
+// What is mounted there.
+std::string trust_directory(const std::string& bundle);
+
 // Writes those files into a directory in `bundle`.
 void write_trust_files(const std::string& bundle, const ContainerRoot& root, const std::string& ca);
 

@@ -12,22 +12,22 @@
 
 #include "agent/account.h"
 #include "agent/browser_trust.h"
+#include "agent/container.h"
 #include "agent/trust.h"
 #include "agent/trust_variables.h"
 #include "common/file.h"
+#include "common/report.h"
 #include "common/text.h"
 
 namespace space::agent {
 namespace {
 
-constexpr const char* kDefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-
 using StandardFds = std::array<Fd, 3>;
 
 Fd duplicate(const Fd& fd) { return Fd(check(fcntl(fd.get(), F_DUPFD_CLOEXEC, 0), "copy a descriptor")); }
 
-StandardFds connect_terminal(const Command& command, Launched& ours) {
-  ours.terminal = open_file("/dev/pts/ptmx", O_RDWR | O_NOCTTY);
+StandardFds connect_terminal(const Command& command, const std::string& pts, Launched& ours) {
+  ours.terminal = open_file(pts + "/ptmx", O_RDWR | O_NOCTTY);
   check(unlockpt(ours.terminal.get()), "unlock the terminal");
   const Fd slave(
       check(ioctl(ours.terminal.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC), "open the terminal"));
@@ -59,12 +59,11 @@ void reset_signals() {
   sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
-void take_descriptors(const StandardFds& fds, const Command& command, const Account& account) {
+void take_descriptors(const StandardFds& fds, const Command& command, uid_t uid) {
   for (int number = 0; const Fd& fd : fds) {
     // Opening /dev/stdout checks the owner of the pipe or terminal behind it.
     const bool is_null_device = number == STDIN_FILENO && !command.takes_input;
-    if (account.uid != 0 && !is_null_device)
-      check(fchown(fd.get(), account.uid, -1), "hand over a descriptor");
+    if (uid != 0 && !is_null_device) check(fchown(fd.get(), uid, -1), "hand over a descriptor");
     check(dup2(fd.get(), number++), "copy a descriptor");
   }
   if (command.terminal) check(ioctl(STDIN_FILENO, TIOCSCTTY, 0), "take the terminal");
@@ -87,28 +86,55 @@ void become(const Account& account) {
 }
 
 [[noreturn]] void give_up(const Fd& verdict, Ending ending, std::string_view reason) {
+  if (!verdict) {
+    report(reason);
+    _exit(ending == Ending::not_found ? 127 : 126);
+  }
   const std::string text = cat(static_cast<char>(ending), reason.substr(0, PIPE_BUF - 1));
   _exit(write(verdict.get(), text.data(), text.size()) < 0 ? 125 : 126);
 }
 
-[[noreturn]] void run_child(const Command& command, const StandardFds& fds, const Fd& verdict) {
+void enter_guest(const Command& command, const StandardFds& fds) {
+  const Account account = find_account(command.user);
+  set_environment(command, account);  // while its warnings still go to the console
+  take_descriptors(fds, command, account.uid);
+  become(account);
+  list_nss_database(account.home);
+  if (!command.workdir.empty()) check(chdir(command.workdir.c_str()), "enter the directory", command.workdir);
+}
+
+// Returns the program to run. A container's first process says that it is ready, and waits to be started.
+std::string enter_container(const Container& container, const Command& command, const StandardFds& fds,
+                            Fd& verdict) {
+  container.set_environment(command);
+  take_descriptors(fds, command, container.uid());
+  // It may wait for long, and among processes that must not have the agent's descriptors.
+  close_range(STDERR_FILENO + 1, verdict.get() - 1, 0);
+  close_range(verdict.get() + 1, ~0U, 0);
+  container.enter(command);
+  std::optional<std::string> program = find_executable(command.argv[0]);
+  // In runc's words, by which the engines choose their exit codes.
+  if (!program)
+    give_up(verdict, Ending::not_found, cat("exec: \"", command.argv[0], "\": executable file not found"));
+  container.await_start([&] { verdict.reset(); });
+  return *std::move(program);
+}
+
+[[noreturn]] void run_child(const Command& command, const std::optional<Container>& container,
+                            const StandardFds& fds, Fd& verdict) {
   try {
     check(setsid(), "start a session");
     reset_signals();
-    const Account account = find_account(command.user);
-    set_environment(command, account);  // while its warnings still go to the console
-    take_descriptors(fds, command, account);
-    become(account);
-    list_nss_database(account.home);
-    if (!command.workdir.empty())
-      check(chdir(command.workdir.c_str()), "enter the directory", command.workdir);
+    const std::string program =
+        container ? enter_container(*container, command, fds, verdict) : command.argv[0];
+    if (!container) enter_guest(command, fds);
     std::vector<char*> argv;
     argv.reserve(command.argv.size() + 1);
     for (const std::string& argument : command.argv) argv.push_back(const_cast<char*>(argument.c_str()));
     argv.push_back(nullptr);
-    execvp(argv[0], argv.data());
+    (container ? execv : execvp)(program.c_str(), argv.data());
     if (errno != ENOENT) throw Error::from_errno("run", argv[0]);
-    const bool is_there = command.argv[0].find('/') != std::string::npos && access(argv[0], F_OK) == 0;
+    const bool is_there = program.find('/') != std::string::npos && access(program.c_str(), F_OK) == 0;
     give_up(verdict, Ending::not_found,
             cat(argv[0], is_there ? ": its interpreter or dynamic loader is missing" : ": no such command"));
   } catch (const std::exception& error) {
@@ -117,9 +143,10 @@ void become(const Account& account) {
 }
 
 // Moving a process into a cgroup afterwards would wait for an RCU grace period, tens of milliseconds.
-pid_t fork_into(const Fd& cgroup) {
-  clone_args arguments{
-      .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = static_cast<__u64>(cgroup.get())};
+pid_t fork_into(const Fd& cgroup, std::uint64_t namespaces = 0) {
+  clone_args arguments{.flags = CLONE_INTO_CGROUP | namespaces,
+                       .exit_signal = SIGCHLD,
+                       .cgroup = static_cast<__u64>(cgroup.get())};
   return static_cast<pid_t>(check(syscall(SYS_clone3, &arguments, sizeof arguments), "start a process"));
 }
 
@@ -127,16 +154,21 @@ pid_t fork_into(const Fd& cgroup) {
 
 Launched launch(const Command& command, const Fd& cgroup) {
   Launched ours;
-  const StandardFds theirs =
-      command.terminal ? connect_terminal(command, ours) : connect_pipes(command, ours);
+  std::optional<Container> container;
+  if (command.containment) container.emplace(*command.containment);
+  const StandardFds theirs = command.terminal
+                                 ? connect_terminal(command, container ? container->pts() : "/dev/pts", ours)
+                                 : connect_pipes(command, ours);
   Pipe verdict = make_pipe();
   ours.verdict = std::move(verdict.read);
   for (const Fd* fd : {&ours.input, &ours.output[kStdout], &ours.output[kStderr], &ours.verdict}) {
     if (*fd) set_nonblocking(fd->get());
   }
-  refresh_trust();
-  ours.pid = fork_into(cgroup);
-  if (ours.pid == 0) run_child(command, theirs, verdict.write);
+  if (!container) refresh_trust();
+  ours.pid = container
+                 ? container->fork([&](std::uint64_t namespaces) { return fork_into(cgroup, namespaces); })
+                 : fork_into(cgroup);
+  if (ours.pid == 0) run_child(command, container, theirs, verdict.write);
   return ours;
 }
 

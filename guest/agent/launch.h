@@ -7,6 +7,8 @@
 
 namespace space::agent {
 
+constexpr const char* kDefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
 // Our ends of a command that has been forked. None of them blocks.
 struct Launched {
   pid_t pid = 0;

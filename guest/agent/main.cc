@@ -8,6 +8,7 @@
 #include "agent/boot.h"
 #include "agent/cgroups.h"
 #include "agent/defaults.h"
+#include "agent/furnish.h"
 #include "agent/identity.h"
 #include "agent/kernel_memory.h"
 #include "agent/modules.h"
@@ -34,6 +35,7 @@ namespace {
   configure_network();
   prepare_identity_files();
   attempt(install_runtime_wrapper);
+  attempt(prepare_for_containers);
   Fd listener = listen_for_host();
   attempt(run_start_program);
   serve(std::move(listener));

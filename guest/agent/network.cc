@@ -27,6 +27,14 @@ namespace {
 
 using namespace link_layout;
 
+// For a second address of the guest's link.
+constexpr const char* kOutsideLabel = ":pod";
+
+std::string& outside_address() {
+  static std::string address;
+  return address;
+}
+
 Fd make_socket(int family, int type) {
   return Fd(check(socket(family, type | SOCK_CLOEXEC, 0), "make a socket"));
 }
@@ -52,7 +60,8 @@ std::optional<std::string> interface_with(const Mac& mac) {
   return std::nullopt;
 }
 
-void bring_up(const std::string& name, const char* address = nullptr) {
+void bring_up(const std::string& name, const char* address = nullptr,
+              unsigned prefix_length = kPrefixLength) {
   const Fd control = make_socket(AF_INET, SOCK_DGRAM);
   ifreq request{};
   name.copy(request.ifr_name, IFNAMSIZ - 1);
@@ -62,7 +71,7 @@ void bring_up(const std::string& name, const char* address = nullptr) {
     if (exists(no_ipv6)) write_kernel_file(no_ipv6, "1");
     store(request.ifr_addr, ipv4(address));
     check(ioctl(control.get(), SIOCSIFADDR, &request), "set the address", name);
-    store(request.ifr_netmask, {.sin_family = AF_INET, .sin_addr = {htonl(~0U << (32U - kPrefixLength))}});
+    store(request.ifr_netmask, {.sin_family = AF_INET, .sin_addr = {htonl(~0U << (32U - prefix_length))}});
     check(ioctl(control.get(), SIOCSIFNETMASK, &request), "set the mask", name);
   }
   check(ioctl(control.get(), SIOCGIFFLAGS, &request), "examine", name);
@@ -170,6 +179,20 @@ Fd accept_host(const Fd& listener) {
   return from_host ? std::move(connection) : Fd();
 }
 
+void take_outside_address(const std::string& address) {
+  if (address == outside_address()) return;
+  bring_up(interface_with(kGuestMac).value() + kOutsideLabel, address.c_str(), 32);
+  outside_address() = address;
+}
+
+Fd connect_from_outside(std::uint16_t port) {
+  Fd connection = try_connect(AF_INET, ipv4(kGuestAddress, port));
+  if (!connection && !outside_address().empty())
+    connection = try_connect(AF_INET, ipv4(outside_address().c_str(), port));
+  if (!connection) throw Error(Exit::not_found, {}, cat("nothing listens on port ", port));
+  return connection;
+}
+
 Fd connect_to_port(std::uint16_t port) {
   Fd connection = try_connect(AF_INET, ipv4("127.0.0.1", port));
   // A server that was told "localhost" may have bound ::1 alone; one told the hostname, 127.0.1.1.
@@ -177,9 +200,7 @@ Fd connect_to_port(std::uint16_t port) {
       .sin6_family = AF_INET6, .sin6_port = htons(port), .sin6_addr = in6addr_loopback};
   if (!connection) connection = try_connect(AF_INET6, loopback6);
   if (!connection) connection = try_connect(AF_INET, ipv4("127.0.1.1", port));
-  if (!connection) connection = try_connect(AF_INET, ipv4(kGuestAddress, port));
-  if (!connection) throw Error(Exit::not_found, {}, cat("nothing listens on port ", port));
-  return connection;
+  return connection ? std::move(connection) : connect_from_outside(port);
 }
 
 }  // namespace space::agent

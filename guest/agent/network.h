@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "common/fd.h"
 
@@ -16,5 +17,10 @@ Fd accept_host(const Fd& listener);
 
 // A connection to whatever listens on `port` in the guest.
 Fd connect_to_port(std::uint16_t port);
+
+// The address of the pod that this guest is, so that its programs can bind to it and reach themselves by it.
+void take_outside_address(const std::string& address);
+// As from another machine: it never reaches a port that is bound to loopback.
+Fd connect_from_outside(std::uint16_t port);
 
 }  // namespace space::agent

@@ -31,7 +31,8 @@ std::vector<std::string> title_of(const Command& command) {
 }  // namespace
 
 std::shared_ptr<Process> Process::start(std::uint64_t id, const std::string& token, const Command& command) {
-  auto group = std::make_unique<CommandGroup>(id);
+  auto group = std::make_unique<CommandGroup>(id, command.containment ? command.containment->within : 0);
+  if (command.containment) group->set(command.containment->limits);
   const auto now = Deadline::Clock::now();
   Launched launched = launch(command, group->open());
   return std::shared_ptr<Process>(
@@ -51,6 +52,7 @@ Process::Process(std::uint64_t id, std::string token, const Command& command,
       detached_(command.detached),
       has_terminal_(command.terminal.has_value()),
       awaits_output_(command.awaits_output),
+      contained_(command.containment.has_value()),
       group_(std::move(group)),
       terminal_(std::move(launched.terminal)),
       verdict_(std::move(launched.verdict)),
@@ -79,11 +81,17 @@ Message Process::describe() const {
   return add_offsets(message, output_.spool().end());
 }
 
+const CommandGroup& Process::live_group() const {
+  if (!group_) throw Error(Exit::conflict, "process " + std::to_string(id_), "has ended");
+  return *group_;
+}
+
 void Process::signal(int number, bool descendants, const std::string& token) {
   if (std::ranges::count(signal_tokens_, token) > 0) return;
   if (descendants) {
-    if (!group_) throw Error(Exit::conflict, "process " + std::to_string(id_), "has ended");
-    group_->signal(number);
+    live_group().signal(number);
+  } else if (contained_) {
+    if (!leader_outcome_) kill(pid_, number);
   } else if (!leader_outcome_) {
     // A terminal sends these to its foreground job. Just after the fork there is no group yet.
     const pid_t job = terminal_ && (number == SIGINT || number == SIGQUIT) ? tcgetpgrp(terminal_.get()) : 0;

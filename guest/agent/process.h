@@ -32,8 +32,11 @@ class Process {
   ProcessState state() const;
   Message describe() const;
 
-  // To the process group, or to every descendant. A repeated `token` does nothing.
+  // To the process group, which in a container is the process alone; or to every descendant. A repeated
+  // `token` does nothing.
   void signal(int number, bool descendants, const std::string& token);
+  // Sets files of its cgroup.
+  void adjust(const std::vector<std::string>& settings) const { live_group().set(settings); }
   void resize(WindowSize size);
   // The reader of that stream has gone.
   void close_output(Stream stream);
@@ -52,6 +55,7 @@ class Process {
   Process(std::uint64_t id, std::string token, const Command& command, std::unique_ptr<CommandGroup> group,
           Launched launched, Deadline::Clock::time_point launched_at);
 
+  const CommandGroup& live_group() const;
   void read_verdict();
   void enforce_timeout();
   void finish();
@@ -66,6 +70,7 @@ class Process {
   bool detached_;
   bool has_terminal_;
   bool awaits_output_;
+  bool contained_;
   std::unique_ptr<CommandGroup> group_;  // until it is empty
   Fd terminal_;
   Fd verdict_;

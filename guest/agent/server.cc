@@ -113,9 +113,11 @@ class Server {
     if (type == Type::identity) return take_identity(connection, request);
     if (type == Type::page_map) return describe_pages(channel);
     if (type == Type::mount) return mount(channel, request);
-    if (type == Type::start) return start(connection, request);
+    if (type == Type::start || type == Type::start_contained) return start(connection, request);
     if (type == Type::attach || type == Type::feed) return attach(connection, request);
     if (type == Type::signal) return signal(channel, request);
+    if (type == Type::adjust) return adjust(channel, request);
+    if (type == Type::take_address) return take_address(channel, request);
     if (type == Type::list) return list(channel);
     if (type == Type::account) return describe_account(channel, request);
     if (type >= Type::keep_watch && type <= Type::end_watch)
@@ -182,6 +184,16 @@ class Server {
         ->signal(static_cast<int>(request.number(Field::signal, NSIG - 1)), request.flag(Field::descendants),
                  token);
     channel.queue(Message(Type::done).add(Field::token, token));
+  }
+
+  void adjust(Channel& channel, const Message& request) const {
+    processes_.find(request.number(Field::process))->adjust(request.all(Field::attribute));
+    channel.queue(Message(Type::done));
+  }
+
+  static void take_address(Channel& channel, const Message& request) {
+    take_outside_address(request.text(Field::text));
+    channel.queue(Message(Type::done));
   }
 
   void list(Channel& channel) const {

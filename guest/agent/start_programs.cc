@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "agent/cgroups.h"
+#include "agent/launch.h"
 #include "agent/trust.h"
 #include "agent/trust_variables.h"
 #include "common/error.h"
@@ -19,8 +20,8 @@ void run_if_present(const char* program, Deadline deadline) {
   static const CommandGroup services(0);
   const Fd cgroup = services.open();
   refresh_trust();
-  const std::vector<std::string> variables = to_assignments(trusting_environment(
-      {{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}, {"HOME", "/root"}}, "/"));
+  const std::vector<std::string> variables =
+      to_assignments(trusting_environment({{"PATH", kDefaultPath}, {"HOME", "/root"}}, "/"));
   const ProcessId child =
       spawn({.argv = {program},
              .env = variables,

@@ -5,6 +5,8 @@
 
 #include "agent/drives.h"
 #include "agent/edits.h"
+#include "agent/furnish.h"
+#include "agent/listeners.h"
 #include "agent/matches.h"
 #include "agent/network.h"
 #include "agent/survey.h"
@@ -92,7 +94,9 @@ void put(Channel& channel, const Message& request) {
 }
 
 void sync_in(Channel& channel, const Message& request) {
-  const WriteRules rules{.owner = owner_in(request), .from_guest = false, .flush = StagedEntry::Flush::later};
+  // With details, each entry says who owns it.
+  const auto owner = request.flag(Field::details) ? std::nullopt : std::optional(owner_in(request));
+  const WriteRules rules{.owner = owner, .from_guest = false, .flush = StagedEntry::Flush::later};
   const Exclusions exclusions(request.all(Field::pattern));
   send(channel, Message(Type::done));
   Host host(channel);
@@ -108,7 +112,8 @@ void sync_out(Channel& channel, const Message& request) {
 }
 
 void connect(Channel& channel, const Message& request) {
-  const Fd tcp = connect_to_port(static_cast<std::uint16_t>(request.number(Field::port, UINT16_MAX)));
+  const auto port = static_cast<std::uint16_t>(request.number(Field::port, UINT16_MAX));
+  const Fd tcp = request.type() == Type::connect ? connect_to_port(port) : connect_from_outside(port);
   send(channel, Message(Type::done));
   relay(tcp, channel);
 }
@@ -123,7 +128,11 @@ void work(Channel& channel, const Message& request) {
     if (request.type() == Type::entries) return entries(channel, request);
     if (request.type() == Type::watch) send_changes_in(request, channel);
     if (request.type() == Type::usage) return send(channel, measure_usage());
-    if (request.type() == Type::connect) return connect(channel, request);
+    if (request.type() == Type::connect || request.type() == Type::connect_outside)
+      return connect(channel, request);
+    if (request.type() == Type::listening) return report_listeners(channel);
+    if (request.type() == Type::furnish) return furnish(request, channel);
+    if (request.type() == Type::discard) return discard(request, channel);
     is_edit(request.type()) ? edit(request, channel) : sync_drives();
     send(channel, Message(Type::done));
   } catch (const std::exception& error) {
@@ -148,7 +157,8 @@ bool needs_worker(Type request) {
   return request == Type::get || request == Type::get_matches || request == Type::put ||
          request == Type::sync_in || request == Type::sync_out || request == Type::connect ||
          request == Type::sync || request == Type::entries || request == Type::watch ||
-         request == Type::usage || is_edit(request);
+         request == Type::usage || request == Type::connect_outside || request == Type::listening ||
+         request == Type::furnish || request == Type::discard || is_edit(request);
 }
 
 pid_t start_worker(Channel& channel, const Message& request) {

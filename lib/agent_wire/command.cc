@@ -33,6 +33,12 @@ Message& add_command(Message& message, const Command& command) {
   if (command.outlives_client) message.add(Field::outlives_client, true);
   if (command.awaits_output) message.add(Field::awaits_output, true);
   if (!command.note.empty()) message.add(Field::note, command.note);
+  if (const auto& containment = command.containment) {
+    message.add(Field::plan, containment->plan)
+        .add(Field::filter, containment->filter)
+        .add(Field::within, containment->within)
+        .add_all(Field::attribute, containment->limits);
+  }
   return message.add(Field::workdir, command.workdir)
       .add(Field::user, command.user)
       .add(Field::timeout_ms, command.timeout.count())
@@ -55,6 +61,11 @@ Command command_in(const Message& message) {
                   .note = message.text(Field::note, kMaxNote)};
   if (command.argv.empty()) throw Violation("a command without a name");
   if (message.flag(Field::terminal)) command.terminal = window_in(message);
+  if (message.type() == Type::start_contained) {
+    command.containment = {message.text(Field::plan, kMaxFrame),
+                           std::string(message.bytes(Field::filter, kMaxData)), message.number(Field::within),
+                           message.all(Field::attribute)};
+  }
   return command;
 }
 

@@ -29,6 +29,14 @@ struct WindowSize {
 Message& add_window(Message& message, WindowSize size);
 WindowSize window_in(const Message& message);
 
+// What makes a command a container, or a further process in one.
+struct Containment {
+  std::string plan;                 // JSON: see docs/protocol.md
+  std::string filter;               // for seccomp, as BPF
+  std::uint64_t within = 0;         // the container's first process, unless this is it
+  std::vector<std::string> limits;  // FILE=value, for its cgroup
+};
+
 struct Command {
   std::vector<std::string> argv;
   std::vector<std::string> environment;  // NAME=value; the last of a name wins
@@ -42,6 +50,8 @@ struct Command {
   bool outlives_client = false;  // once its client has gone, its output is dropped rather than held up
   bool awaits_output = false;    // it has not ended while a descendant holds its output open
   std::string note = {};         // is listed with it while it runs
+  // Only for the request `start_contained`.
+  std::optional<Containment> containment = {};
 };
 Message& add_command(Message& message, const Command& command);
 Command command_in(const Message& message);

@@ -15,11 +15,6 @@ namespace {
 
 constexpr off_t kStatBlock = 512;
 
-Message entry(Type type, const std::string& name, const struct stat& status) {
-  Message message(type);
-  return add_time(message.add(Field::name, name).add(Field::mode, status.st_mode & ALLPERMS), status.st_mtim);
-}
-
 // A file system's clock moves in ticks: of some milliseconds, or of up to two seconds if it keeps no
 // fractions. An edit in the tick of the one before leaves the time as it is, and the next sync would miss it.
 // So a file is read only once that tick is over.
@@ -35,7 +30,8 @@ void await_end_of_tick(timespec modified) {
 class TreeReader {
  public:
   // With a listing, it reads only what is wanted there.
-  TreeReader(const MessageSink& sink, const Listing* listing) : sink_(sink), listing_(listing) {}
+  TreeReader(const MessageSink& sink, const Listing* listing, Owners owners)
+      : sink_(sink), listing_(listing), owners_(owners) {}
 
   // `object` is an O_PATH descriptor; `path` is for errors; `index` is its place in the listing.
   void visit(const Fd& object, const std::string& name, const std::string& path, std::size_t depth,
@@ -61,6 +57,13 @@ class TreeReader {
   }
 
  private:
+  Message entry(Type type, const std::string& name, const struct stat& status) const {
+    Message message(type);
+    if (owners_ == Owners::told) message.add(Field::uid, status.st_uid).add(Field::gid, status.st_gid);
+    return add_time(message.add(Field::name, name).add(Field::mode, status.st_mode & ALLPERMS),
+                    status.st_mtim);
+  }
+
   void visit_children(const Fd& directory, const std::string& path, std::size_t depth, std::size_t index) {
     if (depth > kMaxTreeDepth) throw Error(Exit::failed, {}, "the directories are nested too deeply");
     const auto visit_child = [&](const std::string& name, std::size_t child_index) {
@@ -127,6 +130,7 @@ class TreeReader {
 
   const MessageSink& sink_;
   const Listing* listing_;
+  Owners owners_;
   std::string buffer_ = std::string(kMaxData, '\0');
   std::map<std::pair<dev_t, ino_t>, std::uint64_t> link_numbers_;
 };
@@ -139,12 +143,12 @@ Fd open_source(const std::string& path) {
   return source;
 }
 
-void read_tree(const std::string& path, const MessageSink& sink) {
-  TreeReader(sink, nullptr).visit(open_source(path), "", path, 0, 0);
+void read_tree(const std::string& path, const MessageSink& sink, Owners owners) {
+  TreeReader(sink, nullptr, owners).visit(open_source(path), "", path, 0, 0);
 }
 
-void read_wanted(const std::string& path, const Listing& listing, const MessageSink& sink) {
-  TreeReader(sink, &listing).visit(open_source(path), "", path, 0, 0);
+void read_wanted(const std::string& path, const Listing& listing, const MessageSink& sink, Owners owners) {
+  TreeReader(sink, &listing, owners).visit(open_source(path), "", path, 0, 0);
 }
 
 bool source_is_directory(const std::string& path) {

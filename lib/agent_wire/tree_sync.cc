@@ -51,11 +51,11 @@ class Gate {
 
 }  // namespace
 
-void send_changes(const std::string& source, Listing listing, SyncPeer& peer) {
+void send_changes(const std::string& source, Listing listing, SyncPeer& peer, Owners owners) {
   const MessageSink sink = [&](const Message& message) { peer.send(message); };
   listing.send(sink);
   listing.take_wanted(peer.receive());
-  if (listing[0].wanted) read_wanted(source, listing, sink);
+  if (listing[0].wanted) read_wanted(source, listing, sink, owners);
 }
 
 void receive_changes(const std::string& destination, const Exclusions& exclusions, const WriteRules& rules,

@@ -13,7 +13,7 @@
 namespace space {
 
 // `listing` is that of `source`.
-void send_changes(const std::string& source, Listing listing, SyncPeer& peer);
+void send_changes(const std::string& source, Listing listing, SyncPeer& peer, Owners owners = Owners::untold);
 
 // Touches nothing until the whole listing has come. What the source lacks is deleted last.
 void receive_changes(const std::string& destination, const Exclusions& exclusions, const WriteRules& rules,

@@ -29,6 +29,11 @@ void TreeWriter::accept(const Message& message) {
 
 void TreeWriter::accept_entry(const Message& message) {
   charge(kEntryCost);
+  owner_ = rules_.owner;
+  if (!rules_.from_guest && message.has(Field::uid)) {
+    owner_ = {static_cast<uid_t>(message.number(Field::uid, UINT32_MAX)),
+              static_cast<gid_t>(message.number(Field::gid, UINT32_MAX))};
+  }
   if (message.type() == Type::directory) return enter_directory(message);
   if (message.type() == Type::file) return begin_file(message);
   if (!begun_) message.unexpected();
@@ -149,9 +154,8 @@ void TreeWriter::make_hard_link(const Message& message) {
 }
 
 void TreeWriter::set_owner(const Fd& object, const std::string& path) const {
-  if (!rules_.owner) return;
-  check(fchownat(object.get(), "", rules_.owner->uid, rules_.owner->gid, AT_EMPTY_PATH), "change the owner",
-        path);
+  if (!owner_) return;
+  check(fchownat(object.get(), "", owner_->uid, owner_->gid, AT_EMPTY_PATH), "change the owner", path);
 }
 
 mode_t TreeWriter::mode_in(const Message& message) const {

@@ -18,7 +18,7 @@ namespace space {
 
 struct WriteRules {
   std::optional<Owner> owner;
-  // Drops setuid and setgid bits, and marks symbolic links.
+  // Drops setuid and setgid bits, marks symbolic links, and heeds no entry's word on its owner.
   bool from_guest = true;
   // Takes a link to a directory for that directory, as with /bin. Never for what comes from a guest.
   bool follows_links = false;
@@ -69,7 +69,8 @@ class TreeWriter {
   WriteRules rules_;
   std::uint64_t written_ = rules_.written_before;
   bool begun_ = false;
-  std::vector<Level> levels_;  // the first is the directory above the copy
+  std::optional<Owner> owner_;  // of the entry that is being made
+  std::vector<Level> levels_;   // the first is the directory above the copy
 
   std::optional<StagedEntry> file_;
   mode_t file_mode_ = 0;

@@ -88,6 +88,14 @@ enum class Type : std::uint16_t {
   move = 82,
   remove = 83,
   set_access = 84,
+
+  furnish = 90,
+  discard = 91,
+  start_contained = 92,
+  adjust = 93,
+  take_address = 94,
+  listening = 95,
+  connect_outside = 96,
 };
 
 // In the field `change`. `missed` means that there were more changes than were told.
@@ -173,6 +181,11 @@ enum class Field : std::uint16_t {
   memory_cached = 93,
   disk_total = 94,
   disk_used = 95,
+
+  plan = 100,
+  filter = 101,
+  within = 102,
+  partition = 103,
 };
 
 }  // namespace space

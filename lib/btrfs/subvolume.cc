@@ -57,6 +57,12 @@ void reflink(const Fd& source, const std::string& destination) {
   check(ioctl(to.get(), FICLONE, source.get()), "clone", destination);
 }
 
+void reflink_into(const Fd& source, const std::string& destination, std::uint64_t offset) {
+  const file_clone_range whole{.src_fd = source.get(), .dest_offset = offset};
+  check(ioctl(open_file(destination, O_WRONLY | O_NOFOLLOW).get(), FICLONERANGE, &whole), "clone",
+        destination);
+}
+
 void reflink(const std::string& source, const std::string& destination) {
   reflink(open_file(source, O_RDONLY | O_NOFOLLOW), destination);
 }

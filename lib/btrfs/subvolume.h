@@ -19,5 +19,7 @@ bool subvolume_is_untouched(const std::string& path);
 // Makes `destination` a new file that shares all the extents of `source`.
 void reflink(const std::string& source, const std::string& destination);
 void reflink(const Fd& source, const std::string& destination);
+// The same into a file that exists, from that offset on.
+void reflink_into(const Fd& source, const std::string& destination, std::uint64_t offset);
 
 }  // namespace space

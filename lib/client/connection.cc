@@ -173,9 +173,9 @@ std::optional<Message> Connection::send_all(Message message) {
   throw Disconnected();
 }
 
-void Connection::open_port(std::uint16_t port) {
+void Connection::open_port(std::uint16_t port, Type request) {
   converse([&] {
-    send(Message(Type::connect).add(Field::port, port));
+    send(Message(request).add(Field::port, port));
     receive().expect(Type::done);
   });
 }
@@ -185,6 +185,20 @@ void Connection::relay_to(const Fd& tcp) {
     if (sandbox_->interrupted()) throw Disconnected();
     sandbox_->watch(set);
   });
+}
+
+void converse(const Client& client, const std::function<void(Connection&)>& conversation) {
+  Connection connection(client, Connection::Probe::silence);
+  connection.converse([&] { conversation(connection); });
+}
+
+Message ask_agent(const Client& client, const Message& request) {
+  std::optional<Message> answer;
+  converse(client, [&](Connection& connection) {
+    connection.send(request);
+    answer = connection.receive().expect(Type::done);
+  });
+  return *std::move(answer);
 }
 
 }  // namespace space

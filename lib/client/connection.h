@@ -43,7 +43,7 @@ class Connection {
   std::optional<Message> send_all(Message message);
 
   // Makes this a connection to a port of the guest. Afterwards it is for relay(), here or in another process.
-  void open_port(std::uint16_t port);
+  void open_port(std::uint16_t port, Type request = Type::connect);
   void relay_to(const Fd& tcp);
   Fd release() { return std::move(socket_); }
 
@@ -67,5 +67,10 @@ class Connection {
   std::optional<Deadline::Clock::time_point> asked_at_;
   bool told_of_silence_ = false;
 };
+
+// Connection::converse, on a connection of its own.
+void converse(const Client& client, const std::function<void(Connection&)>& conversation);
+// One request that is safe to repeat, and its `done`.
+Message ask_agent(const Client& client, const Message& request);
 
 }  // namespace space

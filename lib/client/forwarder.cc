@@ -10,10 +10,10 @@
 
 namespace space {
 
-void carry(const Client& client, const Fd& tcp, std::uint16_t guest_port) {
+void carry(const Client& client, const Fd& tcp, std::uint16_t guest_port, Type request) {
   Connection connection(client, Connection::Probe::silence);
   try {
-    connection.open_port(guest_port);
+    connection.open_port(guest_port, request);
   } catch (const Error& error) {
     return warn(client.blame(error).what());
   }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "agent_wire/vocabulary.h"
 #include "client/client.h"
 #include "client/listener.h"
 #include "os/poll_set.h"
@@ -12,7 +13,7 @@
 namespace space {
 
 // Until either side ends it. Warns if nothing listens in the guest.
-void carry(const Client& client, const Fd& tcp, std::uint16_t guest_port);
+void carry(const Client& client, const Fd& tcp, std::uint16_t guest_port, Type request = Type::connect);
 
 // Gives each connection a process, which ends with ours. The owner must have no other children.
 class Forwarder {
@@ -27,6 +28,7 @@ class Forwarder {
       : listeners_(listeners), handler_(std::move(handler)) {}
 
   void watch(PollSet& set);
+  unsigned connections() const { return connections_; }
 
  private:
   void reap();

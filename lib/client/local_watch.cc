@@ -44,6 +44,12 @@ void LocalWatch::watch(PollSet& set) {
 }
 
 void LocalWatch::start_notices() {
+  // A node has hundreds of clients in its pods for good, and root's 128 instances are the kubelet's too.
+  if (record_.machine.image_drive) {
+    next_look_ = 1s;
+    stale_ = true;
+    return;
+  }
   notices_ = Fd(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
   const std::string directory = root_.sandbox_dir(record_.id);
   if (inotify_add_watch(notices_.get(), directory.c_str(), IN_MOVED_TO | IN_DELETE | IN_MOVE_SELF) < 0)

@@ -61,18 +61,14 @@ std::vector<ProcessEntry> list_processes(const Client& client) {
   return entries;
 }
 
-void signal_process(const Client& client, std::uint64_t process, int signal) {
+void signal_process(const Client& client, std::uint64_t process, int signal, bool descendants) {
   // The token makes it one signal, however often the request has to be repeated.
   Message request(Type::signal);
   request.add(Field::process, process)
       .add(Field::signal, signal)
-      .add(Field::descendants, true)
+      .add(Field::descendants, descendants)
       .add(Field::token, random_id());
-  Connection connection(client, Connection::Probe::silence);
-  connection.converse([&] {
-    connection.send(request);
-    connection.receive().expect(Type::done);
-  });
+  ask_agent(client, request);
 }
 
 }  // namespace space

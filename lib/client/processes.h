@@ -26,7 +26,7 @@ struct ProcessEntry {
 };
 
 std::vector<ProcessEntry> list_processes(const Client& client);
-// To the command, and to all that it has started.
-void signal_process(const Client& client, std::uint64_t process, int signal);
+// To the command, and as a rule to all that it has started.
+void signal_process(const Client& client, std::uint64_t process, int signal, bool descendants = true);
 
 }  // namespace space

@@ -92,7 +92,7 @@ void Session::enforce_timeout() {
 void Session::introduce() {
   attached_ = false;
   requested_ = true;
-  Message request(process_ ? Type::attach : Type::start);
+  Message request(process_ ? Type::attach : command_.containment ? Type::start_contained : Type::start);
   request.add(Field::token, token_);
   if (process_) {
     // Only the first time: a client that has taken the input over since must keep it.

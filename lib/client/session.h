@@ -76,6 +76,8 @@ class Session {
 
   // A signal to the client, which is mostly passed on. May throw Abandoned.
   void signal(int number);
+  // A signal for the command, which means nothing to the session.
+  void forward(int number, bool descendants);
   // The console's size may have changed.
   void resize();
 
@@ -103,7 +105,6 @@ class Session {
 
   // In session_signals.cc.
 
-  void forward(int number, bool descendants);
   void send_signal(const PendingSignal& signal);
   void enforce_grace();
   void leave_if_asleep(int signal) const;

@@ -1,6 +1,7 @@
 #include "gateway_state/judge.h"
 
 #include "agent_wire/link.h"
+#include "sandbox/netns.h"
 
 namespace space {
 namespace {
@@ -28,7 +29,12 @@ bool has_egress(const Policy& policy) { return policy.allow_by_default || !polic
 Judge::Judge(const GatewayFiles& files)
     : policy_(load_policy(files)),
       settings_(LocalSettings::load(files.local_settings()).value_or(LocalSettings{})),
-      evidence_(files.evidence()) {}
+      evidence_(files.evidence()) {
+  if (!settings_.uplink) return;
+  uplink_ = settings_.uplink->open();
+  const InNetns inside(uplink_);
+  uplink_addresses_.emplace();
+}
 
 Flow Judge::locate(Flow flow) {
   if (!is_stand_in(flow.address) || flow.transport != Transport::tcp) return flow;
@@ -52,7 +58,8 @@ Decision Judge::decide_located(Flow flow) {
             .reason = cat("the host's port ", flow.port, " was not given to --host-port")};
   }
   for (std::string& name : evidence_.names_of(flow.address)) flow.resolved_names.push_back(std::move(name));
-  flow.is_host_address = is_on_link(flow.address) || own_addresses_.contains(flow.address);
+  flow.is_host_address = is_on_link(flow.address) || own_addresses_.contains(flow.address) ||
+                         (uplink_addresses_ && uplink_addresses_->contains(flow.address));
   return space::decide(policy_, flow);
 }
 

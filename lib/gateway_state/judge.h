@@ -36,6 +36,8 @@ class Judge {
   const Policy& policy() const { return policy_; }
   const LocalSettings& settings() const { return settings_; }
   Evidence& evidence() { return evidence_; }
+  // The network namespace of the settings' uplink; empty if there is none.
+  const Fd& uplink() const { return uplink_; }
 
  private:
   Decision decide_located(Flow flow);
@@ -44,6 +46,8 @@ class Judge {
   LocalSettings settings_;
   Evidence evidence_;
   OwnAddresses own_addresses_;
+  Fd uplink_;
+  std::optional<OwnAddresses> uplink_addresses_;
 };
 
 }  // namespace space

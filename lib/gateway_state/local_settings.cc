@@ -8,6 +8,7 @@
 #include "common/file.h"
 #include "common/settings.h"
 #include "common/text.h"
+#include "sandbox/record.h"
 
 namespace space {
 namespace {
@@ -31,6 +32,13 @@ void append_directory(const Fd& bundle, const std::string& directory) {
 }
 
 }  // namespace
+
+Fd Uplink::open() const {
+  Fd netns = open_if_exists(cat("/proc/", process.pid, "/ns/net"), O_RDONLY);
+  if (netns && process.alive()) return netns;
+  throw Error(Exit::conflict, "its uplink", cat("has ended with process ", process.pid),
+              "give space-gateway another --uplink");
+}
 
 LocalSettings LocalSettings::of_host(const Root& root) {
   std::vector<std::string> directories;
@@ -61,6 +69,8 @@ std::optional<LocalSettings> LocalSettings::load(const std::string& path) {
     const Link link = Link::parse(each);
     settings.links[link.port] = link;
   }
+  if (const Json uplink = json["uplink"]; !uplink.is_null())
+    settings.uplink = {decode_process(uplink["process"]), unescape_bytes(uplink["resolv_conf"].string())};
   return settings;
 }
 
@@ -69,13 +79,17 @@ void LocalSettings::save(const std::string& path, Durability survives) const {
   for (const std::uint16_t port : host_ports) ports.push(port);
   Json link_texts = Json::array();
   for (const auto& [port, link] : links) link_texts.push(link.text());
-  const Json json = Json::object({{"v", 1},
-                                  {"proxy", proxy},
-                                  {"no_proxy", no_proxy},
-                                  {"trust_file", escape_bytes(trust_file)},
-                                  {"trust_directories", escape_bytes(trust_directories)},
-                                  {"host_ports", ports},
-                                  {"links", link_texts}});
+  Json json = Json::object({{"v", 1},
+                            {"proxy", proxy},
+                            {"no_proxy", no_proxy},
+                            {"trust_file", escape_bytes(trust_file)},
+                            {"trust_directories", escape_bytes(trust_directories)},
+                            {"host_ports", ports},
+                            {"links", link_texts}});
+  if (uplink) {
+    json.set("uplink", Json::object({{"process", encode_process(uplink->process)},
+                                     {"resolv_conf", escape_bytes(uplink->resolv_conf)}}));
+  }
   replace_file(path, json.dump() + '\n', survives);
 }
 

@@ -10,9 +10,20 @@
 
 #include "common/file.h"
 #include "gateway_state/link.h"
+#include "os/process.h"
 #include "root/root.h"
 
 namespace space {
+
+// Where the gateway dials from and looks names up, if not where the host does: a pod's network.
+struct Uplink {
+  ProcessId process;        // whose network namespace it is
+  std::string resolv_conf;  // a path
+
+  // Throws Exit::conflict once that process has ended.
+  Fd open() const;
+  bool operator==(const Uplink&) const = default;
+};
 
 struct LocalSettings {
   std::string proxy;  // may hold a password
@@ -21,6 +32,7 @@ struct LocalSettings {
   std::string trust_directories;
   std::set<std::uint16_t> host_ports;
   std::map<std::uint16_t, Link> links;  // by their ports at the gateway
+  std::optional<Uplink> uplink;
 
   static LocalSettings of_host(const Root& root);
   static std::optional<LocalSettings> load(const std::string& path);

@@ -2,12 +2,11 @@
 //
 // The monitor runs `space-resolver UID` as root with the descriptors below. The resolver becomes UID before
 // it reads anything, and ends when the socket closes.
+// For an uplink there is a second argument, the path of a resolv.conf to use in place of the host's files.
 #pragma once
 
 #include <array>
 #include <cstdint>
-
-#include "gateway_wire/messages.h"
 
 #include "gateway_wire/messages.h"
 
@@ -16,6 +15,7 @@ namespace space::resolver {
 constexpr int kMonitorFd = 3;
 // Only held: the uid is this sandbox's alone for as long as its namespace lives.
 constexpr int kNetnsFd = 4;
+constexpr int kResolvConfFd = 5;
 
 // A monitor outlives an upgrade, and then starts the new resolver. So each version only adds members at the
 // end, and the resolver answers in the version in which it was asked.

@@ -34,7 +34,7 @@ bool SecretFile::may_go_to(std::string_view host) const {
 }
 
 std::string stored_secret_path(const Root& root, std::string_view name) {
-  return root.path(cat("secrets/", name, kSecretSuffix));
+  return root.path(cat("secrets/", url_encode(name), kSecretSuffix));
 }
 
 std::optional<SecretFile> read_secret_file(const std::string& path) {

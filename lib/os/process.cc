@@ -146,7 +146,7 @@ bool ProcessId::wait(Deadline deadline) const {
 }
 
 ProcessId spawn(const Spawn& request) {
-  const auto program = find_program(request.argv.at(0));
+  const auto program = find_program(request.program.empty() ? request.argv.at(0) : request.program);
   if (!program) throw Error(Exit::unsupported, request.argv[0], "not installed", "see space doctor");
   Pipe failure = make_pipe();
   const auto pid = static_cast<pid_t>(

@@ -59,6 +59,8 @@ struct Spawn {
   std::uint64_t namespaces = 0;
   // Runs in the child, which still has all our descriptors. What it throws is thrown by spawn().
   std::function<void()> prepare;
+  // The file to execute, if it is not the one that argv[0] names.
+  std::string program = {};
 };
 
 // Returns once the program has been executed. The caller must have a single thread.

@@ -20,6 +20,7 @@ void CreateFlags::add_to(CommandLine& command_line) {
   command_line.option("--request-id", "ID", request_id,
                       "for the server, which knows a repeated request by it");
   command_line.flag("--needs-command", needs_command, "refuse a template without ENTRYPOINT and CMD");
+  command_line.flag("--image-drive", image_drive, "add the drive that space-runtime puts images on");
 }
 
 Spec CreateFlags::spec() const {

@@ -14,6 +14,7 @@ struct CreateFlags {
   bool cold = false;
   bool no_pool = false;
   bool needs_command = false;
+  bool image_drive = false;
 
   void add_to(CommandLine& command_line);
   Spec spec() const;

@@ -175,7 +175,11 @@ bool is_http_token(std::string_view text) { return is_word(text, "!#$%&'*+-.^_`|
 bool is_parameter_name(std::string_view text) { return is_word(text, "-._~%$[]"); }
 
 bool is_secret_name(std::string_view text) {
-  return is_word(text, "._-") && is_word(text.substr(0, 1), "") && text.size() <= kMaxSecretNameBytes;
+  const std::vector<std::string_view> parts = split(text, '/');
+  return parts.size() <= 2 && std::ranges::all_of(parts, [](std::string_view part) {
+           return is_word(part, "._-") && is_word(part.substr(0, 1), "") &&
+                  part.size() <= kMaxSecretNameBytes;
+         });
 }
 
 }  // namespace space

@@ -33,7 +33,7 @@ std::int64_t parse_expiry(std::string_view text, std::int64_t now_unix_seconds);
 bool is_variable_name(std::string_view text);
 bool is_http_token(std::string_view text);
 bool is_parameter_name(std::string_view text);
-// The name of a stored secret, which is also the name of its file.
+// The name of a stored secret: NAME, or NAMESPACE/NAME.
 bool is_secret_name(std::string_view text);
 
 // CredentialRule::secret of a value given by --secret is this and the variable's name.

@@ -150,8 +150,7 @@ void enter(const std::string& name) {
 }  // namespace
 
 Cgroup::Cgroup(const Root& root, std::string_view id, Part part)
-    : parent_(parent_name(root)),
-      name_(cat(parent_, '/', id, kSuffixes.at(static_cast<std::size_t>(part)))) {}
+    : name_(cat(parent_name(root), '/', id, kSuffixes.at(static_cast<std::size_t>(part)))) {}
 
 std::string Cgroup::file(std::string_view controller, std::string_view name) const {
   return cat(kMount, unified() ? "" : cat('/', controller), '/', name_, '/', controller, '.', name);
@@ -162,29 +161,39 @@ void Cgroup::apply(const CgroupLimits& limits) const {
   write_kernel_file(file("pids", "max"), cat(limits.tasks));
   if (unified()) {
     write_kernel_file(file("cpu", "max"), cat(quota_us, ' ', kPeriodUs));
-    write_kernel_file(file("memory", "max"), cat(limits.memory_bytes));
   } else {
     write_kernel_file(file("cpu", "cfs_quota_us"), cat(quota_us));
-    write_kernel_file(file("memory", "limit_in_bytes"), cat(limits.memory_bytes));
     // v1 counts socket buffers apart, and only once they have a limit.
     const std::string sockets = file("memory", "kmem.tcp.limit_in_bytes");
     if (space::exists(sockets)) write_kernel_file(sockets, cat(limits.memory_bytes));
   }
+  limit_memory(limits.memory_bytes);
+}
+
+void Cgroup::limit_memory(std::uint64_t bytes) const {
+  write_kernel_file(file("memory", unified() ? "max" : "limit_in_bytes"), cat(bytes));
   // Only a kernel that accounts for swap has this file.
   const std::string swap = file("memory", unified() ? "swap.max" : "memsw.limit_in_bytes");
-  if (space::exists(swap)) write_kernel_file(swap, cat(unified() ? 0 : limits.memory_bytes));
+  if (space::exists(swap)) write_kernel_file(swap, cat(unified() ? 0 : bytes));
+}
+
+void Cgroup::limit_memory_growth(std::uint64_t bytes) const {
+  limit_memory(read_counter(file("memory", unified() ? "current" : "usage_in_bytes")) + bytes);
+}
+
+void Cgroup::make() const {
+  if (unified()) delegate_from_top();
+  for (std::string path : hierarchies()) {
+    for (const std::string_view name : split(name_, '/')) {
+      if (unified() && path != kMount) delegate_controllers(path);
+      make_group(path += cat('/', name));
+    }
+  }
 }
 
 void Cgroup::create(const CgroupLimits& limits) const {
   try {
-    for (const std::string& hierarchy : hierarchies()) {
-      make_group(cat(hierarchy, '/', parent_));
-      if (unified()) {
-        delegate_from_top();
-        delegate_controllers(cat(hierarchy, '/', parent_));
-      }
-      make_group(cat(hierarchy, '/', name_));
-    }
+    make();
     apply(limits);
   } catch (const Error& error) {
     destroy();
@@ -216,6 +225,8 @@ bool Cgroup::exists() const {
   return std::ranges::any_of(
       hierarchies(), [&](const std::string& hierarchy) { return space::exists(cat(hierarchy, '/', name_)); });
 }
+
+std::set<pid_t> Cgroup::processes() const { return members(cat(hierarchies().front(), '/', name_)); }
 
 std::chrono::microseconds Cgroup::cpu_time() const {
   return std::chrono::microseconds(unified() ? read_counter(file("cpu", "stat"), "usage_usec")

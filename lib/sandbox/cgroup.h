@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,11 @@ enum class Part { vm, gateway, ports };
 class Cgroup {
  public:
   Cgroup(const Root& root, std::string_view id, Part part);
+  // One that a container engine has named, by its path from the top.
+  explicit Cgroup(std::string path) : name_(std::move(path)) {}
 
+  // With those above it, and without limits.
+  void make() const;
   // Throws Exit::unsupported, with the reason, if the limits cannot be applied.
   void create(const CgroupLimits& limits) const;
   // Moves the calling process, which must have one thread.
@@ -32,6 +37,9 @@ class Cgroup {
   // The same, and removes it. Succeeds if there is none.
   void destroy() const;
   bool exists() const;
+  std::set<pid_t> processes() const;
+  // So much more than it uses now, and no swap.
+  void limit_memory_growth(std::uint64_t bytes) const;
 
   // Zero where there is no such cgroup.
   std::chrono::microseconds cpu_time() const;
@@ -48,8 +56,8 @@ class Cgroup {
  private:
   std::string file(std::string_view controller, std::string_view name) const;
   void apply(const CgroupLimits& limits) const;
+  void limit_memory(std::uint64_t bytes) const;
 
-  std::string parent_;
   std::string name_;
 };
 

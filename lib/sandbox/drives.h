@@ -11,6 +11,10 @@ namespace space {
 constexpr const char* kDiskFile = "disk.img";
 // The modules of the kernel that the guest booted. A guest that the first release booted has none.
 constexpr const char* kModulesFile = "modules.img";
+// Sparse, and read-only to the guest. The host clones the image of each container into it while the VM runs,
+// since Firecracker can add no drive by then.
+constexpr const char* kImagesFile = "images.img";
+constexpr std::uint64_t kImagesBytes = kLargestSize;
 std::string cache_file(std::size_t slot);
 
 struct Drive {

@@ -27,6 +27,12 @@ InNetns::~InNetns() {
   if (setns(home_.get(), CLONE_NEWNET) < 0) std::abort();
 }
 
+Fd made_in(const Fd& netns, const std::function<Fd()>& make) {
+  if (!netns) return make();
+  const InNetns inside(netns);
+  return make();
+}
+
 uid_t sandbox_uid(const Fd& netns, Role role) {
   constexpr ino_t kFirstInode = 0xf0000000;  // the kernel's PROC_DYNAMIC_FIRST; it hands out the lowest free
   // Above the range that systemd gives to containers, and below 2^31, which some programs take as negative.

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <string_view>
 
 #include "common/fd.h"
@@ -24,6 +25,9 @@ class InNetns {
  private:
   Fd home_;
 };
+
+// What `make` returns when it is called in that namespace, or in ours if `netns` is empty.
+Fd made_in(const Fd& netns, const std::function<Fd()>& make);
 
 enum class Role { vmm, logger, front, resolver };
 

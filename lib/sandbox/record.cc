@@ -9,6 +9,8 @@
 namespace space {
 namespace {
 
+Json encode(const ProcessId& process) { return encode_process(process); }
+
 constexpr int kRecordVersion = 1;
 constexpr std::array<std::string_view, 6> kStateNames{"created",   "running", "paused",
                                                       "suspended", "stopped", "failed"};
@@ -32,14 +34,6 @@ std::vector<std::string> decode_words(const Json& json) {
       json.reject("has a NUL byte");
   }
   return words;
-}
-
-Json encode(const ProcessId& process) {
-  return Json::object({{"pid", process.pid}, {"start", process.start_ticks}, {"boot", process.boot}});
-}
-
-ProcessId decode_process(const Json& json) {
-  return {static_cast<pid_t>(json["pid"].integer()), json["start"].natural(), json["boot"].string()};
 }
 
 Json encode(const std::vector<ProcessId>& processes) {
@@ -184,16 +178,29 @@ void check_name(std::string_view name, std::string_view kind) {
   }
 }
 
+Json encode_process(const ProcessId& process) {
+  return Json::object({{"pid", process.pid}, {"start", process.start_ticks}, {"boot", process.boot}});
+}
+
+ProcessId decode_process(const Json& json) {
+  return {static_cast<pid_t>(json["pid"].integer()), json["start"].natural(), json["boot"].string()};
+}
+
 Json Machine::to_json() const {
   Json json = Json::object({{"cpus", cpus}, {"memory", memory_bytes}, {"disk", disk_bytes}});
   // Left out otherwise, since the digests of templates cover this.
   if (caches > 0) json.set("caches", caches).set("cache_size", cache_bytes);
+  if (image_drive) json.set("image_drive", true);
   return json;
 }
 
 Machine Machine::from_json(const Json& json) {
-  return {static_cast<unsigned>(json["cpus"].natural()), json["memory"].natural(), json["disk"].natural(),
-          static_cast<unsigned>(json["caches"].natural_or(0)), json["cache_size"].natural_or(0)};
+  return {static_cast<unsigned>(json["cpus"].natural()),
+          json["memory"].natural(),
+          json["disk"].natural(),
+          static_cast<unsigned>(json["caches"].natural_or(0)),
+          json["cache_size"].natural_or(0),
+          json["image_drive"].boolean_or(false)};
 }
 
 Json Limits::to_json() const {

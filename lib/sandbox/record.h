@@ -28,12 +28,16 @@ State parse_state(std::string_view name);  // throws Exit::usage
 // Throws Exit::usage unless `name` is a DNS label in lower case. `kind` is the word for it in the error.
 void check_name(std::string_view name, std::string_view kind = "sandbox name");
 
+Json encode_process(const ProcessId& process);
+ProcessId decode_process(const Json& json);
+
 struct Machine {
   unsigned cpus = 1;
   std::uint64_t memory_bytes = 512 * kMiB;
   std::uint64_t disk_bytes = 8 * kGiB;
   unsigned caches = 0;            // drives for them
   std::uint64_t cache_bytes = 0;  // the size of each
+  bool image_drive = false;       // for the images of containers
 
   Json to_json() const;
   static Machine from_json(const Json& json);

@@ -26,8 +26,10 @@ Staging stage_disk(Sandbox& sandbox, const Volume& volume) {
 }
 
 Staging stage_snapshot(Sandbox& sandbox, const Volume& volume) {
-  if (!sandbox.record().caches.empty()) {
-    throw Error(Exit::conflict, sandbox.record().title(), "has caches mounted, which a template cannot hold",
+  if (const Record& record = sandbox.record(); !record.caches.empty() || record.machine.image_drive) {
+    throw Error(Exit::conflict, record.title(),
+                cat("has ", record.caches.empty() ? "containers' images" : "caches",
+                    " mounted, which a template cannot hold"),
                 "commit it without --running");
   }
   flush_guest(sandbox);

@@ -71,6 +71,9 @@ Json create(Spec spec, const CreateFlags& flags) {
   if (flags.needs_command) require_command(root, volume, spec.template_name);
   Record record = record_for(root, volume, spec, driver::ensure_template(root, volume, spec.template_name));
   record.keep_for = kept_ttl;
+  record.machine.image_drive = flags.image_drive;
+  if (flags.image_drive && (!record.caches.empty() || !record.snapshots.resume.empty()))
+    throw Error(Exit::usage, "--image-drive", "goes with neither --cache nor a template that has processes");
   record.request_id = flags.request_id.value_or("");
 
   const Trace trace("create");

@@ -12,8 +12,8 @@
 #include "driver/verbs.h"
 #include "os/signal_fd.h"
 #include "pipe/selection.h"
+#include "pipe/terminal.h"
 #include "space-exec/options.h"
-#include "space-exec/terminal.h"
 
 namespace space::exec {
 namespace {

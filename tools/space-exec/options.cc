@@ -9,7 +9,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "pipe/selection.h"
-#include "space-exec/terminal.h"
+#include "pipe/terminal.h"
 
 namespace space::exec {
 namespace {

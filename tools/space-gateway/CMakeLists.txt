@@ -9,4 +9,4 @@ space_helper(space-resolver DIRECTORY resolver SOURCES resolver/main.cc USES com
 # Debian 12's c-ares has only the calls that later releases deprecate.
 target_compile_definitions(space-resolver PRIVATE CARES_NO_DEPRECATED)
 add_subdirectory(front)
-space_helper(space-link DIRECTORY link USES common os root sandbox client cli driver)
+space_helper(space-link DIRECTORY link USES common os root sandbox agent_wire client cli driver)

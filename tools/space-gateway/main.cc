@@ -23,6 +23,7 @@ namespace {
 // What the flags ask for, checked before any sandbox is touched.
 struct Wishes {
   EgressSpec spec;
+  std::optional<Uplink> uplink;
   std::vector<PassedSecret> secrets = take_secrets(spec.secrets);
 };
 
@@ -32,6 +33,7 @@ void configure(Record& record, const GatewayFiles& files, const Wishes& wishes) 
   const Policy policy = spec.applied_to(spec.policy ? Policy() : load_policy(files));
   const std::optional<LocalSettings> stored = LocalSettings::load(files.local_settings());
   LocalSettings settings = stored ? *stored : LocalSettings::of_host(files.root());
+  if (wishes.uplink) settings.uplink = wishes.uplink;
   for (const std::uint16_t port : spec.host_ports) require_host_port(files.root(), port);
   settings.host_ports.insert(spec.host_ports.begin(), spec.host_ports.end());
   for (Link link : spec.links) {
@@ -98,11 +100,23 @@ void up(Step& step, const Wishes& wishes) {
   start(step.sandbox(), files, netns);
 }
 
-int up_all(const StepOptions& options, const EgressFlags& flags) {
+// These name a process and a file of this host, and so are no part of a spec.
+struct UplinkFlags {
+  std::optional<std::string> pid, resolv_conf;
+
+  std::optional<Uplink> parse() const {
+    if (resolv_conf && !pid) throw Error(Exit::usage, "--resolv-conf", "needs --uplink");
+    if (!pid) return std::nullopt;
+    return Uplink{ProcessId::of(static_cast<pid_t>(parse_count(*pid, "--uplink", 1, INT_MAX))),
+                  resolv_conf ? real_path(*resolv_conf) : "/etc/resolv.conf"};
+  }
+};
+
+int up_all(const StepOptions& options, const EgressFlags& flags, const UplinkFlags& uplink) {
   const Root root = open_root(options);
   std::optional<Wishes> wishes;
   try {
-    wishes = Wishes{flags.parse()};
+    wishes = Wishes{flags.parse(), uplink.parse()};
   } catch (const Error& error) {
     // Each descriptor carries the failure on, so that what earlier steps made can be unwound.
     if (const int status = run_steps(root, options, [&](Step&) { throw error; }); status != 0) return status;
@@ -124,21 +138,25 @@ int gateway_main(int argc, char** argv) {
                             "space-list a | space-jail down | space-gateway down | space-net down"});
   StepOptions options;
   EgressFlags flags;
+  UplinkFlags uplink;
   bool check_only = false;
   options.add_to(command_line);
   flags.add_to(command_line);
+  command_line.option("--uplink", "PID", uplink.pid, "dial from the network namespace of this process");
+  command_line.option("--resolv-conf", "FILE", uplink.resolv_conf, "the name servers to ask from there");
   command_line.flag("--check", check_only, "only check the flags and the policy file");
   CommandLine down_verb = command_line.verb("down", "stop the gateway; its policy stays");
   options.add_to(down_verb);
   command_line.parse(argc, argv);
 
   if (down_verb.given()) {
-    if (flags != EgressFlags{} || check_only) throw Error(Exit::usage, "down", "takes no options but -q");
+    if (flags != EgressFlags{} || uplink.parse() || check_only)
+      throw Error(Exit::usage, "down", "takes no options but -q");
     options.gone_is_done = true;
     return run_steps(open_root(options), options, down);
   }
   check(prctl(PR_SET_DUMPABLE, 0), "forbid core dumps");
-  if (!check_only) return up_all(options, flags);
+  if (!check_only) return up_all(options, flags, uplink);
   take_secrets(flags.parse().secrets);
   return 0;
 }

@@ -23,6 +23,7 @@ void anything(Text /*name*/, Text /*value*/) {}
 void size(Text name, Text value) { parse_size(value, name); }
 void duration(Text name, Text value) { parse_duration(value, name); }
 void attempts(Text name, Text value) { parse_count(value, name, 1, 1000); }
+void cpus(Text name, Text value) { parse_count(value, name, 1, 32); }
 void gateway_proxy(Text /*name*/, Text value) { Proxy::parse(value); }
 
 void on_or_off(Text name, Text value) {
@@ -95,6 +96,9 @@ constexpr KnownSetting kSettings[] = {
     {"SPACE_VMM", vmm},
     {"SPACE_KVM_CHECK", on_or_off},
     {"SPACE_POOL_SIZE", size},
+    {"SPACE_RUNTIME_CPUS", cpus},
+    {"SPACE_RUNTIME_MEMORY", size},
+    {"SPACE_RUNTIME_DISK", size},
     {"SPACE_RESERVE_MEMORY", size, Health::failed},
     {"SPACE_RESERVE_DISK", size, Health::failed},
     {"SPACE_OVERCOMMIT_DISK", on_or_off, Health::failed},

@@ -29,6 +29,8 @@ void hand_over_drives(const std::string& live_dir, const Machine& machine, uid_t
   check(chmod(live_dir.c_str(), 0755), "open up", live_dir);
   for (const Drive& drive : drives_of(machine)) {
     const std::string path = cat(live_dir, '/', drive.file);
+    if (drive.file == kImagesFile && !exists(path))
+      check(ftruncate(open_file(path, O_WRONLY | O_CREAT).get(), kImagesBytes), "enlarge", path);
     if (!drive.is_writable()) {
       if (exists(path)) check(chmod(path.c_str(), 0444), "protect", path);
       continue;

@@ -17,7 +17,8 @@ namespace {
 
 std::string path_of(const Root& root, const std::string& name) {
   if (is_secret_name(name)) return stored_secret_path(root, name);
-  throw Error(Exit::usage, {}, "a secret's name is up to 64 letters, digits, dots, dashes and underscores");
+  throw Error(Exit::usage, {}, "a secret's name is up to 64 letters, digits, dots, dashes and underscores",
+              "NAMESPACE/NAME has two such names");
 }
 
 // A command is left out, since it may well have a token among its arguments.
@@ -53,7 +54,7 @@ void list(const Root& root, bool as_json) {
   std::vector<Json> secrets;
   for (const std::string& entry : list_directory(root.path("secrets"))) {
     if (!entry.ends_with(kSecretSuffix)) continue;
-    const std::string name = entry.substr(0, entry.size() - kSecretSuffix.size());
+    const std::string name = unescape_bytes(entry.substr(0, entry.size() - kSecretSuffix.size()));
     if (const auto file = read_secret_file(stored_secret_path(root, name)))
       secrets.push_back(describe(name, *file));
   }

@@ -8,7 +8,7 @@
 #include "common/text.h"
 #include "image_tools/debian.h"
 #include "space-template/docker_engine.h"
-#include "space-template/ext4.h"
+#include "template/ext4.h"
 
 namespace space {
 namespace {

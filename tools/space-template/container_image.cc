@@ -6,7 +6,7 @@
 #include "common/sha256.h"
 #include "common/text.h"
 #include "image_tools/outside_program.h"
-#include "space-template/ext4.h"
+#include "template/ext4.h"
 #include "template/image_settings.h"
 
 namespace space {

@@ -10,9 +10,9 @@
 #include "common/text.h"
 #include "image_tools/archive_reader.h"
 #include "space-template/container_image.h"
-#include "space-template/ext4.h"
-#include "space-template/tree_survey.h"
+#include "template/ext4.h"
 #include "template/ext4_layout.h"
+#include "template/tree_survey.h"
 
 namespace space {
 namespace {

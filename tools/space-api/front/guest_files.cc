@@ -11,11 +11,6 @@ namespace {
 
 constexpr std::size_t kLongestList = 16 * kMiB;
 
-void converse(const Client& client, const std::function<void(Connection&)>& conversation) {
-  Connection connection(client, Connection::Probe::silence);
-  connection.converse([&] { conversation(connection); });
-}
-
 void send_file(const Client& client, const Message& request, const Source& source,
                const std::optional<Message>& header) {
   std::uint64_t size = 0;
@@ -42,15 +37,6 @@ void send_file(const Client& client, const Message& request, const Source& sourc
 }
 
 }  // namespace
-
-Message ask_agent(const Client& client, const Message& request) {
-  std::optional<Message> answer;
-  converse(client, [&](Connection& connection) {
-    connection.send(request);
-    answer = connection.receive().expect(Type::done);
-  });
-  return answer.value();
-}
 
 std::vector<Message> ask_for_list(const Client& client, const Message& request, Type item) {
   std::vector<Message> items;

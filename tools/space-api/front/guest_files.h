@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent_wire/message.h"
-#include "client/client.h"
+#include "client/connection.h"
 #include "front/call.h"
 
 namespace space::api {
@@ -12,8 +12,6 @@ namespace space::api {
 using Source = std::function<std::string_view()>;
 using Sink = std::function<void(std::string_view)>;
 
-// For a request whose answer is `done`.
-Message ask_agent(const Client& client, const Message& request);
 // For one whose answer is a list of such messages, and then `done`.
 std::vector<Message> ask_for_list(const Client& client, const Message& request, Type item);
 

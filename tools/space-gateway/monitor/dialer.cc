@@ -11,6 +11,7 @@
 #include "monitor/programs.h"
 #include "os/process.h"
 #include "os/unix_socket.h"
+#include "sandbox/netns.h"
 
 namespace space {
 namespace {
@@ -89,7 +90,8 @@ void Dialer::try_next(Id id, std::string reason) {
     const Hop hop = attempt.untried.front();
     attempt.untried.pop_front();
     try {
-      attempt.socket = (hop.by_nat64 ? start_nat64_stream : start_stream)(hop.address, hop.port);
+      attempt.socket = made_in(
+          uplink_, [&] { return (hop.by_nat64 ? start_nat64_stream : start_stream)(hop.address, hop.port); });
       attempt.watch = loop_.watch(attempt.socket.get(), EPOLLOUT, [this, id] { on_connected(id); });
       if (!attempt.untried.empty())
         attempt.turn_timeout = loop_.after(kTurnTimeout, [this, id] { try_next(id, "timed out"); });

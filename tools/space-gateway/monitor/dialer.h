@@ -1,4 +1,5 @@
-// Makes TCP connections in the host's namespace, directly or through a proxy's CONNECT. It decides nothing.
+// Makes TCP connections in the host's namespace or the uplink's, directly or through a proxy's CONNECT. It
+// decides nothing.
 #pragma once
 
 #include <deque>
@@ -26,7 +27,8 @@ class Dialer {
   // A socket, or none and the reason.
   using Done = std::function<void(Fd socket, std::string reason)>;
 
-  Dialer(EventLoop& loop, ResolverClient& resolver) : loop_(loop), resolver_(resolver) {}
+  Dialer(EventLoop& loop, ResolverClient& resolver, const Fd& uplink)
+      : loop_(loop), resolver_(resolver), uplink_(uplink) {}
 
   // Calls back once, perhaps at once.
   void dial(Route route, Done done);
@@ -57,6 +59,7 @@ class Dialer {
 
   EventLoop& loop_;
   ResolverClient& resolver_;
+  const Fd& uplink_;
   std::map<Id, Attempt> attempts_;
   Id last_id_ = 0;
 };

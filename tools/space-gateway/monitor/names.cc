@@ -44,7 +44,9 @@ void Names::resolve(const gateway::Resolve& request, const Reply& reply) {
   const Decision decision = canonical_host(request.name) == request.name
                                 ? judge_.decide_lookup(request.name, for_service)
                                 : Decision{.rule = "default", .reason = "not a host name"};
-  if (!decision.allowed) return reply(conclude(request, decision, {.result = Lookup::refused}));
+  // A pod tries its search domains before the name itself, and at a refusal it would give up.
+  const Lookup refusal = judge_.uplink() ? Lookup::no_such_name : Lookup::refused;
+  if (!decision.allowed) return reply(conclude(request, decision, {.result = refusal}));
   // The guest has IPv4 alone, and HTTPS records would offer it QUIC and an encrypted ClientHello.
   if (request.type != ns_t_a && (request.name == kHostAlias || (!for_service && request.type != ns_t_mx)))
     return reply({.id = request.id, .result = Lookup::found});

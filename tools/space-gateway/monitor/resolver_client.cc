@@ -1,5 +1,6 @@
 #include "monitor/resolver_client.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <arpa/nameser.h>
@@ -74,9 +75,19 @@ void ResolverClient::look_up(const std::string& name, std::uint16_t type, std::c
 
 void ResolverClient::start() {
   auto [ours, theirs] = make_socket_pair(SOCK_SEQPACKET);
-  process_ = spawn({.argv = {path_of(Program::resolver), cat(sandbox_uid(netns_, Role::resolver))},
-                    .env = std::vector<std::string>{},
-                    .fds = {{resolver::kMonitorFd, theirs.get()}, {resolver::kNetnsFd, netns_.get()}}});
+  Spawn request{.argv = {path_of(Program::resolver), cat(sandbox_uid(netns_, Role::resolver))},
+                .env = std::vector<std::string>{},
+                .fds = {{resolver::kMonitorFd, theirs.get()}, {resolver::kNetnsFd, netns_.get()}}};
+  Fd servers;
+  if (const auto& uplink = judge_.settings().uplink) {
+    servers = memory_file(read_file(uplink->resolv_conf));
+    request.argv.push_back(cat("/proc/self/fd/", resolver::kResolvConfFd));
+    request.fds[resolver::kResolvConfFd] = servers.get();
+    request.prepare = [&] {
+      check(setns(judge_.uplink().get(), CLONE_NEWNET), "enter the uplink's namespace");
+    };
+  }
+  process_ = spawn(request);
   fresh_until_ = kLifetime;
   socket_ = std::move(ours);
   watch_ = loop_.watch(socket_.get(), EPOLLIN, [this] { receive(); });

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "gateway_state/judge.h"
 #include "gateway_wire/messages.h"
 #include "monitor/event_loop.h"
 #include "os/process.h"
@@ -25,7 +26,8 @@ class ResolverClient {
  public:
   using Done = std::function<void(Found)>;
 
-  ResolverClient(EventLoop& loop, const Fd& netns) : loop_(loop), netns_(netns) {}
+  ResolverClient(EventLoop& loop, const Fd& netns, const Judge& judge)
+      : loop_(loop), netns_(netns), judge_(judge) {}
   ~ResolverClient() { stop(); }
 
   // Calls back once, perhaps at once; with Lookup::failed if `patience` runs out.
@@ -45,6 +47,7 @@ class ResolverClient {
 
   EventLoop& loop_;
   const Fd& netns_;
+  const Judge& judge_;
   ProcessId process_;
   Deadline fresh_until_ = 0s;
   Fd socket_;

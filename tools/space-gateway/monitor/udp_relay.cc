@@ -125,7 +125,9 @@ void UdpRelay::open(const Ends& ends, const std::string& rule) {
             return entry.second.last_use;
           })->first);
   }
-  Relay made{.rule = rule, .origin = make_socket(SOCK_DGRAM), .last_use = Deadline::Clock::now()};
+  Relay made{.rule = rule,
+             .origin = made_in(judge_.uplink(), [] { return make_socket(SOCK_DGRAM); }),
+             .last_use = Deadline::Clock::now()};
   start_connect(made.origin, ends.origin);
   {
     const InNetns inside(netns_);

@@ -49,6 +49,12 @@ std::map<Query*, Deadline>& half_answered() {
   return queries;
 }
 
+// Null for the host's own, which has its hosts file too.
+char*& resolv_conf() {
+  static char* path = nullptr;
+  return path;
+}
+
 void finish(Query& query, Lookup result) {
   half_answered().erase(&query);
   if (std::exchange(query.is_answered, true)) return;
@@ -138,7 +144,7 @@ void on_response(void* context, int status, int /*timeouts*/, unsigned char* mes
 }
 
 void ask(std::unique_ptr<Query> query) {
-  if (query->type == ns_t_a) {
+  if (query->type == ns_t_a && resolv_conf() == nullptr) {
     const bool has_v4 = add_listed(*query, ns_t_a);
     if (add_listed(*query, ns_t_aaaa) || has_v4) return finish(*query, Lookup::found);
   }
@@ -161,9 +167,11 @@ ares_channel open_channel(Interests& interests) {
     watched[socket] = static_cast<short>((readable != 0 ? POLLIN : 0) | (writable != 0 ? POLLOUT : 0));
     if (watched[socket] == 0) watched.erase(socket);
   };
+  options.resolvconf_path = resolv_conf();
   ares_channel channel = nullptr;
-  const int status =
-      ares_init_options(&channel, &options, ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_STATE_CB);
+  const int status = ares_init_options(&channel, &options,
+                                       ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_STATE_CB |
+                                           (resolv_conf() != nullptr ? ARES_OPT_RESOLVCONF : 0));
   if (status != ARES_SUCCESS) throw Error(Exit::failed, "resolv.conf", ares_strerror(status));
   return channel;
 }
@@ -209,8 +217,9 @@ void serve() {
 }
 
 int resolver_main(int argc, char** argv) {
-  const auto uid = argc == 2 ? parse_number(argv[1]) : std::nullopt;
+  const auto uid = argc == 2 || argc == 3 ? parse_number(argv[1]) : std::nullopt;
   if (uid.value_or(0) == 0) throw Error(Exit::usage, {}, "only a gateway's monitor runs this");
+  resolv_conf() = argv[2];
   become_user(static_cast<uid_t>(*uid));
   const rlimit none{0, 0};
   for (const auto resource : {RLIMIT_NPROC, RLIMIT_CORE}) check(setrlimit(resource, &none), "set a limit");

@@ -40,6 +40,8 @@ class SnapshotChain {
 
 void stage_images(Sandbox& sandbox, const Volume& volume, Parcel& parcel) {
   const Record& record = sandbox.record();
+  if (record.machine.image_drive)
+    throw Error(Exit::conflict, {}, "holds containers, which cannot leave the host of their engine");
   std::vector<std::pair<std::string, Checkpoint>> checkpoints(record.snapshots.checkpoints.begin(),
                                                               record.snapshots.checkpoints.end());
   std::ranges::stable_sort(checkpoints, {}, [](const auto& tagged) { return tagged.second.time; });

@@ -95,6 +95,7 @@ int create(int argc, char** argv) {
   line.flag("-q,--quiet", names_only, "print the name in place of the descriptor");
   line.parse(argc, argv);
 
+  if (flags.image_drive) throw Error(Exit::usage, "--image-drive", "cannot be had through a server");
   Spec spec = flags.spec();
   spec.egress = spec.egress.beneath(egress.parse());
   if (tether && !spec.idle_ttl) spec.idle_ttl = kAbandonedAfter;

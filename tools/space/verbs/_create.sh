@@ -29,9 +29,9 @@ take_create_option() {
       --cache | --idle | --ttl | --idle-ttl | --timer | --on-timer | --owner | --keep-for | \
       --request-id) take_value create ;;
     --env | -e* | --env-file | --publish | -p* | --workdir | -w* | --user | -u*) take_value create ;;
-    --policy | --allow | --private | --host-port | --link | --secret) take_value gateway ;;
+    --policy | --allow | --private | --host-port | --link | --secret | --uplink | --resolv-conf) take_value gateway ;;
     --allow-all) take_flag gateway ;;
-    --cold | --no-pool | --needs-command) take_flag create ;;
+    --cold | --no-pool | --needs-command | --image-drive) take_flag create ;;
     -P | --publish-all) fail "$usage_code" "${rest[0]} is not supported (name each port with -p)" ;;
     -h | --help) exec "$self" help "$verb" ;;
     -*) fail "$usage_code" "unknown option ${rest[0]@Q} (see space help $verb)" ;;

@@ -1,4 +1,4 @@
-#include "space-template/ext4.h"
+#include "template/ext4.h"
 
 #include <unistd.h>
 
@@ -6,8 +6,8 @@
 #include "common/error.h"
 #include "common/file.h"
 #include "os/process.h"
-#include "space-template/tree_survey.h"
 #include "template/ext4_layout.h"
+#include "template/tree_survey.h"
 
 namespace space {
 namespace {

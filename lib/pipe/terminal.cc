@@ -1,4 +1,4 @@
-#include "space-exec/terminal.h"
+#include "pipe/terminal.h"
 
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -7,7 +7,7 @@
 
 #include <csignal>
 
-namespace space::exec {
+namespace space {
 
 bool at_keyboard() {
   if (isatty(STDIN_FILENO) == 0) return false;
@@ -56,4 +56,4 @@ void RawTerminal::guard(const Fd& lifeline) const {
   _exit(0);
 }
 
-}  // namespace space::exec
+}  // namespace space

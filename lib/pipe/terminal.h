@@ -7,7 +7,7 @@
 #include "client/session.h"
 #include "common/fd.h"
 
-namespace space::exec {
+namespace space {
 
 // Whether stdin is a terminal that we may read without being stopped for it.
 bool at_keyboard();
@@ -38,8 +38,8 @@ class RawTerminal {
 // The terminal that this process has.
 class OwnConsole final : public Console {
  public:
-  bool at_keyboard() const override { return exec::at_keyboard(); }
-  WindowSize window_size() const override { return exec::window_size(); }
+  bool at_keyboard() const override { return space::at_keyboard(); }
+  WindowSize window_size() const override { return space::window_size(); }
   void set_raw(bool raw) override {
     if (raw && !raw_) raw_.emplace();
     if (!raw) raw_.reset();
@@ -52,4 +52,4 @@ class OwnConsole final : public Console {
   std::optional<RawTerminal> raw_;
 };
 
-}  // namespace space::exec
+}  // namespace space

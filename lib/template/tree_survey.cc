@@ -1,4 +1,4 @@
-#include "space-template/tree_survey.h"
+#include "template/tree_survey.h"
 
 #include <unistd.h>
 
