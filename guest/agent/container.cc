@@ -19,6 +19,7 @@
 #include "agent/trust_variables.h"
 #include "common/error.h"
 #include "common/file.h"
+#include "common/rollback.h"
 #include "common/text.h"
 
 namespace space::agent {
@@ -26,21 +27,10 @@ namespace {
 
 constexpr unsigned kMostCapabilities = 64;
 
-void join(pid_t pid, int namespaces) {
-  const Fd process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
-  if (!process) throw Error(Exit::conflict, "the container whose namespaces it shares", "is not running");
-  check(setns(process.get(), namespaces), "join the container's namespaces");
-}
-
-// `joins` has a pid and the flags of namespaces in each item. This takes those that are among `wanted`.
-bool join_all(const Json& joins, int wanted) {
-  bool any = false;
-  for (const Json& each : joins.items()) {
-    const int namespaces = static_cast<int>(each["namespaces"].natural()) & wanted;
-    if (namespaces != 0) join(static_cast<pid_t>(each["pid"].natural()), namespaces);
-    any |= namespaces != 0;
-  }
-  return any;
+Fd open_process(pid_t pid) {
+  Fd process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+  if (!process) throw Error(Exit::conflict, {}, "container not running");
+  return process;
 }
 
 void set_capabilities(const Json& sets) {
@@ -70,18 +60,28 @@ sigset_t start_signal() {
 Container::Container(const Containment& containment)
     : containment_(containment),
       plan_(Json::parse(containment.plan, "the plan")),
-      bundle_(plan_["bundle"].string()) {}
+      bundle_(plan_["bundle"].string()) {
+  for (const Json& each : plan_["joins"].items())
+    joins_.emplace_back(open_process(static_cast<pid_t>(each["pid"].natural())), each["namespaces"].natural());
+}
+
+// Returns whether any of those are shared.
+bool Container::join(int wanted) const {
+  bool any = false;
+  for (const auto& [process, namespaces] : joins_) {
+    if ((namespaces & wanted) == 0) continue;
+    check(setns(process.get(), namespaces & wanted), "join the container's namespaces");
+    any = true;
+  }
+  return any;
+}
 
 pid_t Container::fork(const std::function<pid_t(std::uint64_t)>& clone) const {
-  if (!join_all(plan_["joins"], CLONE_NEWPID)) return clone(CLONE_NEWPID);
-  pid_t child = -1;
-  try {
-    child = clone(0);
-  } catch (const Error&) {
-    join(getpid(), CLONE_NEWPID);
-    throw;
-  }
-  if (child != 0) join(getpid(), CLONE_NEWPID);
+  const Fd agent = open_process(getpid());
+  if (!join(CLONE_NEWPID)) return clone(CLONE_NEWPID);
+  Rollback go_back([&] { check(setns(agent.get(), CLONE_NEWPID), "leave the container's namespace"); });
+  const pid_t child = clone(0);
+  if (child == 0) go_back.commit();
   return child;
 }
 
@@ -96,11 +96,14 @@ void Container::set_environment(const Command& command) const {
     check(setenv(name.c_str(), value.c_str(), 1), "set the variable", name);
 }
 
-void Container::enter(const Command& command) const {
+void Container::join_namespaces() const {
   check(prctl(PR_SET_DUMPABLE, 0), "hide the process");
   if (plan_.has("oom_score_adj"))
     write_kernel_file("/proc/self/oom_score_adj", cat(plan_["oom_score_adj"].integer()));
-  join_all(plan_["joins"], ~CLONE_NEWPID);
+  join(~CLONE_NEWPID);
+}
+
+void Container::enter(const Command& command) const {
   if (is_first())
     make(Json::parse(read_file(bundle_ + "/config.json"), "config.json"), command.terminal.has_value());
   check(chdir(command.workdir.c_str()), "enter the directory", command.workdir);

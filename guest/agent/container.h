@@ -9,6 +9,7 @@
 #include <string>
 
 #include "agent_wire/command.h"
+#include "common/fd.h"
 #include "common/json.h"
 
 namespace space::agent {
@@ -26,12 +27,14 @@ class Container {
 
   // In the child, in this order.
   void set_environment(const Command& command) const;
+  void join_namespaces() const;
   void enter(const Command& command) const;
   // The first process calls `ready`, and then waits for SIGCONT.
   void await_start(const std::function<void()>& ready) const;
 
  private:
   bool is_first() const { return containment_.within == 0; }
+  bool join(int wanted) const;
   void make(const Json& config, bool has_terminal) const;
   void drop_privileges() const;
   void load_filter() const;
@@ -39,6 +42,8 @@ class Container {
   const Containment& containment_;
   Json plan_;
   std::string bundle_;
+  // A pidfd, and the flags of that process's namespaces. The child could not name it by its pid.
+  std::vector<std::pair<Fd, int>> joins_;
 };
 
 // As the process's own PATH and rights have it. Throws if it is there, but cannot be run.

@@ -108,6 +108,7 @@ std::string enter_container(const Container& container, const Command& command, 
                             Fd& verdict) {
   container.set_environment(command);
   take_descriptors(fds, command, container.uid());
+  container.join_namespaces();
   // It may wait for long, and among processes that must not have the agent's descriptors.
   close_range(STDERR_FILENO + 1, verdict.get() - 1, 0);
   close_range(verdict.get() + 1, ~0U, 0);

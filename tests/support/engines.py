@@ -20,13 +20,16 @@ import pytest
 from support import images
 from support.servers import SERVERS
 from support.space import BUILD, REPO, wait_for_exit, wait_until
+from support.world import HOST
 
 ENGINES = Path(f"{SERVERS.parent}-engines")
 SHIPPED = REPO / "examples/containers"
 CNI_PLUGINS = "/usr/lib/cni"
 IMAGE = "example.test/box:v1"
+CURL_IMAGE = "example.test/curl:v1"
 CGROUP = "space-tests"
 POD_NETWORK = "10.244.0.0/24"
+POD, POD_GATEWAY = "10.245.0.2", "10.245.0.1"
 
 PRIVATE_MOUNTS = """
 mount -t tmpfs -o mode=755 tmpfs /run
@@ -152,6 +155,21 @@ class Node:
                 os.rmdir(group)
         self.world.host.run("umount", "--lazy", "/var/lib", "/var/log", "/run")
         shutil.rmtree(self.directory)
+
+
+@contextlib.contextmanager
+def pod_network(node):
+    """The path of a namespace with POD's address, which the node routes to the world, and which it leaves unmasked."""
+    node("ip", "netns", "add", "pod")
+    try:
+        node.world.host.ip("link add pod type veth peer name eth0 netns pod", f"address add {POD_GATEWAY}/24 dev pod", "link set pod up")
+        steps = f"link set lo up\nlink set eth0 up\naddress add {POD}/24 dev eth0\nroute add default via {POD_GATEWAY}\n"
+        node("ip", "-netns", "pod", "-batch", "-", input=steps)
+        node.world.internet.ip(f"route replace {POD} via {HOST}")
+        yield "/run/netns/pod"
+    finally:
+        node("ip", "link", "delete", "pod", code=None)
+        node("ip", "netns", "delete", "pod")
 
 
 class Containerd:
