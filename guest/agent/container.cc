@@ -62,7 +62,8 @@ Container::Container(const Containment& containment)
       plan_(Json::parse(containment.plan, "the plan")),
       bundle_(plan_["bundle"].string()) {
   for (const Json& each : plan_["joins"].items())
-    joins_.emplace_back(open_process(static_cast<pid_t>(each["pid"].natural())), each["namespaces"].natural());
+    joins_.emplace_back(open_process(static_cast<pid_t>(each["pid"].natural())),
+                        each["namespaces"].natural());
 }
 
 // Returns whether any of those are shared.

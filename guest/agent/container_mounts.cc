@@ -42,12 +42,31 @@ Fd hold_tree(const std::string& source) {
       check(syscall(SYS_open_tree, AT_FDCWD, source.c_str(), kCloneTree | O_CLOEXEC), "bind", source)));
 }
 
+// As the kubelet would, it makes what is missing with the volume's own mode.
+Fd hold_part(const std::string& volume, const std::string& sub_path) {
+  const mode_t mode = status_of(volume).value().st_mode & ALLPERMS;
+  Fd part = open_file(volume, O_PATH);
+  std::string path;
+  for (const std::string_view each : split(sub_path, '/')) {
+    const std::string name(each);
+    if (mkdirat(part.get(), name.c_str(), 0) == 0) check(fchmodat(part.get(), name.c_str(), mode, AT_SYMLINK_NOFOLLOW), "set the mode", sub_path);
+    part = open_beneath(volume, (path += '/' + name).c_str());
+    check(part.get(), "open the subPath", sub_path);
+  }
+  return hold_tree(part.proc_path());
+}
+
+Fd hold_source(const Json& mount) {
+  if (mount.has("sub_path")) return hold_part(mount["source"].string(), mount["sub_path"].string());
+  return mount.has("source") ? hold_tree(mount["source"].string()) : Fd();
+}
+
 std::vector<Mount> mounts_of(const std::string& bundle, const Json& config, bool has_terminal) {
   std::vector<Mount> mounts;
   for (const Json& each : config["mounts"].items()) {
     mounts.push_back({each["destination"].string(), each["type"].string(), each["flags"].natural(),
                       each["data"].string(), each["copies_up"].boolean(),
-                      each.has("source") ? hold_tree(each["source"].string()) : Fd()});
+                      hold_source(each)});
   }
   // Each device is a mount of its own, so that no other file system needs to allow any.
   for (const std::string& device : config["devices"].strings())

@@ -60,6 +60,8 @@ std::string upper_directory(const std::string& root) {
   return {};
 }
 
+}  // namespace
+
 Fd open_beneath(const std::string& directory, const char* path) {
   const open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
   const Fd top = open_file(directory, O_PATH);
@@ -68,8 +70,6 @@ Fd open_beneath(const std::string& directory, const char* path) {
     if (file || errno != EAGAIN) return file;  // EAGAIN: something was mounted or renamed meanwhile
   }
 }
-
-}  // namespace
 
 std::string with_lent_ca(std::string bundle, std::string_view ca) {
   return cat(without_lent_ca(std::move(bundle)), kBegin, ca, kEnd);
@@ -92,7 +92,7 @@ ContainerRoot::ContainerRoot(std::string bundle, const Json& config) : bundle_(s
   path_ = real_path(path.starts_with('/') ? path : cat(bundle_, '/', path));
   for (const Json& mount : config["mounts"].items()) {
     if (mount["source"].string_or("").starts_with('/'))
-      binds_[mount["destination"].string()] = mount["source"].string();
+      binds_[mount["destination"].string()] = mount["source"].string() + (mount.has("sub_path") ? '/' + mount["sub_path"].string() : "");
   }
 }
 

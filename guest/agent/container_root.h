@@ -41,6 +41,9 @@ class ContainerRoot {
   StringMap binds_;  // the source of each destination
 };
 
+// An O_PATH descriptor, or an empty one. No link leads out of `directory`.
+Fd open_beneath(const std::string& directory, const char* path);
+
 // take_back(), unless that has been done, or nothing was lent.
 void take_back_ca(const std::string& bundle);
 

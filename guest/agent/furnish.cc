@@ -64,7 +64,8 @@ void furnish(const Message& request, Channel& channel) {
        next = channel.receive(Deadline::never()))
     receive_copy(next, channel);
   for (const char* name : {"/upper", "/work"}) make_directories(disk + name, 0755);
-  // A whiteout, for the directory that mkfs adds to every image. It gives way to one that the engine has sent.
+  // A whiteout, for the directory that mkfs adds to every image. It gives way to one that the engine has
+  // sent.
   mknod(cat(disk, "/upper/lost+found").c_str(), S_IFCHR, 0);
   mount_once("overlay", bundle + "/root", "overlay", 0,
              cat("lowerdir=", image, ",upperdir=", disk, "/upper,workdir=", disk, "/work,redirect_dir=on"));

@@ -22,7 +22,7 @@ void carry(const Client& client, const Fd& tcp, std::uint16_t guest_port, Type r
 
 void Forwarder::watch(PollSet& set) {
   set.add(children_.fd(), POLLIN, [this] { reap(); });
-  if (connections_ >= kMostConnections) return;
+  if (connections_ >= most_) return;
   for (const Listener& listener : listeners_)
     set.add(listener.socket.get(), POLLIN, [&] { accept(listener); });
 }

@@ -24,8 +24,8 @@ class Forwarder {
   // Runs in the connection's process.
   using Handler = std::function<void(const Fd& tcp, std::uint16_t guest_port)>;
 
-  Forwarder(std::vector<Listener>& listeners, Handler handler)
-      : listeners_(listeners), handler_(std::move(handler)) {}
+  Forwarder(std::vector<Listener>& listeners, Handler handler, unsigned most = kMostConnections)
+      : listeners_(listeners), handler_(std::move(handler)), most_(most) {}
 
   void watch(PollSet& set);
   unsigned connections() const { return connections_; }
@@ -36,6 +36,7 @@ class Forwarder {
 
   std::vector<Listener>& listeners_;
   Handler handler_;
+  unsigned most_;
   SignalFd children_{{SIGCHLD}};
   unsigned connections_ = 0;
 };

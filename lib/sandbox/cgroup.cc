@@ -228,6 +228,12 @@ bool Cgroup::exists() const {
 
 std::set<pid_t> Cgroup::processes() const { return members(cat(hierarchies().front(), '/', name_)); }
 
+// None reads as "max" on v2, and as nearly 2^63 on v1.
+bool Cgroup::has_memory_limit() const {
+  const std::uint64_t bytes = read_counter(file("memory", unified() ? "max" : "limit_in_bytes"));
+  return bytes != 0 && bytes < std::uint64_t{1} << 62U;
+}
+
 std::chrono::microseconds Cgroup::cpu_time() const {
   return std::chrono::microseconds(unified() ? read_counter(file("cpu", "stat"), "usage_usec")
                                              : read_counter(file("cpuacct", "usage")) / 1000);

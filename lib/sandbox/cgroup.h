@@ -38,6 +38,7 @@ class Cgroup {
   void destroy() const;
   bool exists() const;
   std::set<pid_t> processes() const;
+  bool has_memory_limit() const;
   // So much more than it uses now, and no swap.
   void limit_memory_growth(std::uint64_t bytes) const;
 

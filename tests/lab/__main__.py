@@ -1,6 +1,6 @@
 """Runs the system tests on real Firecracker, under its jailer.
 
-    tests/lab/run [PYTEST ARGUMENT]...    tests/system, unless other paths are given
+    tests/lab/run [PYTEST ARGUMENT]...    tests/system and containerd's, unless other paths are given
     tests/lab/run --shell SCRIPT          a Bash script instead, with the tools in PATH and a root set up
 
 With hardware KVM they run directly. Otherwise they run in the lab, which needs `firecracker` and `jailer` in
@@ -20,7 +20,8 @@ from lab.script import lab_script, variables_for
 from support.space import Space
 from support.templates import COMPILER, ensure_compiler, templates
 
-PYTEST = [sys.executable, "-m", "pytest", "-o", "testpaths=tests/system", "-m", "not slow"]
+SUITES = "tests/system tests/runtime/test_bundles.py tests/runtime/test_containerd.py"
+PYTEST = [sys.executable, "-m", "pytest", "-o", f"testpaths={SUITES}", "-m", "not slow"]
 
 
 def has_hardware_kvm():

@@ -4,12 +4,13 @@ import json
 import os
 import signal
 import socket
+from pathlib import Path
 
 import pytest
 
 from support.bundles import ID, Bundles, bind
 from support.engines import pod_network
-from support.space import wait_for_exit, wait_until
+from support.space import BUILD, wait_for_exit, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -54,9 +55,16 @@ def test_the_lifecycle_has_its_states_and_its_hooks_in_order(runtime, tmp_path):
 
 
 def test_a_hook_that_fails_stops_the_create_and_is_logged(runtime, tmp_path):
-    hooks = {"createRuntime": [{"path": "/bin/sh", "args": ["sh", "-c", "echo no way; exit 9"]}], "poststop": [hook(tmp_path / "said", "last")]}
-    runtime("--log", tmp_path / "log", "--log-format=json", "create", "-b", runtime.write(hooks=hooks), ID, code=1)
-    assert "createRuntime[0]: /bin/sh exited with 9: no way" in json.loads((tmp_path / "log").read_text())["msg"]
+    hooks = {
+        "createRuntime": [{"path": "/bin/sh", "args": ["sh", "-c", "echo no way; exit 9"]}],
+        "poststop": [hook(tmp_path / "said", "last")],
+    }
+    runtime(
+        "--log", tmp_path / "log", "--log-format=json", "create", "-b", runtime.write(hooks=hooks), ID, code=1
+    )
+    assert (
+        "createRuntime[0]: /bin/sh exited with 9: no way" in json.loads((tmp_path / "log").read_text())["msg"]
+    )
     assert (tmp_path / "said").read_text().startswith("last") and runtime("list", "-q").out == ""
 
 
@@ -64,14 +72,25 @@ def test_a_process_has_the_user_powers_and_limits_that_it_is_given(runtime):
     raw = ["CAP_NET_RAW"]
     process = {
         "user": {"uid": 1000, "gid": 1001, "additionalGids": [7], "umask": 0o077},
-        "capabilities": {"bounding": [*raw, "CAP_CHOWN"], "permitted": raw, "inheritable": raw, "ambient": raw},
-        "rlimits": [{"type": "RLIMIT_NOFILE", "soft": 99, "hard": 100}, {"type": "RLIMIT_CORE", "soft": 2**64 - 1, "hard": 2**64 - 1}],
+        "capabilities": {
+            "bounding": [*raw, "CAP_CHOWN"],
+            "permitted": raw,
+            "inheritable": raw,
+            "ambient": raw,
+        },
+        "rlimits": [
+            {"type": "RLIMIT_NOFILE", "soft": 99, "hard": 100},
+            {"type": "RLIMIT_CORE", "soft": 2**64 - 1, "hard": 2**64 - 1},
+        ],
         "noNewPrivileges": True,
         "oomScoreAdj": 77,
         "cwd": "/new/place",
     }
     linux = {
-        "seccomp": {"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [{"names": ["mkdir"], "action": "SCMP_ACT_ERRNO", "errnoRet": 31}]},
+        "seccomp": {
+            "defaultAction": "SCMP_ACT_ALLOW",
+            "syscalls": [{"names": ["mkdir"], "action": "SCMP_ACT_ERRNO", "errnoRet": 31}],
+        },
         "sysctl": {"kernel.shmmni": "123"},
         "maskedPaths": ["/etc/group", "/old"],
         "resources": {"pids": {"limit": 50}, "cpu": {"quota": 50000, "period": 100000}},
@@ -91,7 +110,14 @@ def test_a_process_has_the_user_powers_and_limits_that_it_is_given(runtime):
     ]
     root = {"path": str(runtime.rootfs), "readonly": True}
     mounts = [{"destination": "/cg", "type": "cgroup", "options": ["ro"]}]
-    log = runtime.start(f"{script}\necho $$; exec sleep 9999", process=process, linux=linux, root=root, mounts=mounts, hostname="named")
+    log = runtime.start(
+        f"{script}\necho $$; exec sleep 9999",
+        process=process,
+        linux=linux,
+        root=root,
+        mounts=mounts,
+        hostname="named",
+    )
     assert runtime.sh(script, code=1).splitlines() == expected
     wait_until(lambda: log.read_text().endswith("\n1\n"), "its output")
     assert log.read_text().splitlines() == [*expected, "1"]
@@ -113,12 +139,25 @@ def without(kind):
 
 REFUSALS = {
     "hostNetwork": {"linux": without("network")},
-    "hostNetwork, or": {"linux": {"namespaces": [*without("network")["namespaces"], {"type": "network", "path": "/proc/self/ns/net"}]}},
+    "hostNetwork, or": {
+        "linux": {
+            "namespaces": [
+                *without("network")["namespaces"],
+                {"type": "network", "path": "/proc/self/ns/net"},
+            ]
+        }
+    },
     "hostPID": {"linux": without("pid")},
     "the user namespace": {"linux": {"namespaces": [*without("")["namespaces"], {"type": "user"}]}},
-    "the namespaces of process 1": {"linux": {"namespaces": [*without("ipc")["namespaces"], {"type": "ipc", "path": "/proc/1/ns/ipc"}]}},
-    "the device /dev/kvm": {"linux": {"devices": [{"path": "/dev/kvm", "type": "c", "major": 10, "minor": 232}]}},
-    "linux.resources.devices[0]": {"linux": {"resources": {"devices": [{"allow": True, "type": "b", "major": 8}]}}},
+    "the namespaces of process 1": {
+        "linux": {"namespaces": [*without("ipc")["namespaces"], {"type": "ipc", "path": "/proc/1/ns/ipc"}]}
+    },
+    "the device /dev/kvm": {
+        "linux": {"devices": [{"path": "/dev/kvm", "type": "c", "major": 10, "minor": 232}]}
+    },
+    "linux.resources.devices[0]": {
+        "linux": {"resources": {"devices": [{"allow": True, "type": "b", "major": 8}]}}
+    },
     "linux.resources.cpu.cpus": {"linux": {"resources": {"cpu": {"cpus": "0"}}}},
     "linux.resources.blockIO": {"linux": {"resources": {"blockIO": {"weight": 10}}}},
     "SCMP_ACT_NOTIFY": {"linux": {"seccomp": {"defaultAction": "SCMP_ACT_NOTIFY"}}},
@@ -144,7 +183,9 @@ def test_a_mount_that_a_copy_could_not_stand_for_is_refused(runtime, tmp_path):
             assert "socket" in runtime.run("true", mounts=[bind(source, "/s", "ro")], code=5).err
     with open(tmp_path / "large", "w") as large:
         large.truncate(2 << 30)
-    assert "too large to copy" in runtime.run("true", mounts=[bind(tmp_path / "large", "/l", "ro")], code=5).err
+    assert (
+        "too large to copy" in runtime.run("true", mounts=[bind(tmp_path / "large", "/l", "ro")], code=5).err
+    )
 
 
 def publish(volume, version, text):
@@ -158,15 +199,24 @@ def publish(volume, version, text):
 
 def test_a_pods_containers_share_a_vm_and_get_the_kubelets_volumes(runtime, node, tmp_path):
     volumes = tmp_path / "pods/uid/volumes"
-    settings, scratch = volumes / "kubernetes.io~configmap/settings", volumes / "kubernetes.io~empty-dir/scratch"
+    settings, scratch = (
+        volumes / "kubernetes.io~configmap/settings",
+        volumes / "kubernetes.io~empty-dir/scratch",
+    )
     message = tmp_path / "pods/uid/containers/main/0a"
     for directory in (scratch, message.parent):
         directory.mkdir(parents=True)
     message.touch()
     publish(settings, 1, "first")
     (settings / "text").symlink_to("..data/text")
-    mounts = [bind(settings, "/var/run/settings", "ro"), bind(scratch, "/scratch"), bind(message, "/dev/termination-log")]
-    runtime.start("touch /own; httpd -p 127.0.0.1:80 -h /scratch; exec sleep 9999", mounts=mounts[:2], hostname="pod")
+    mounts = [
+        bind(settings, "/var/run/settings", "ro"),
+        bind(scratch, "/scratch"),
+        bind(message, "/dev/termination-log"),
+    ]
+    runtime.start(
+        "touch /own; httpd -p 127.0.0.1:80 -h /scratch; exec sleep 9999", mounts=mounts[:2], hostname="pod"
+    )
     script = "echo shared >/scratch/index.html; until curl -s localhost; do :; done; hostname; ls /own; pidof sleep; echo bye >/dev/termination-log"
     member = runtime.run(script, name="member", mounts=mounts, linux=runtime.in_pod_of(ID, "uts", "pid"))
     assert member.out.split() == ["shared", "pod", "1"] and message.read_text() == "bye\n"
@@ -203,14 +253,38 @@ def test_a_stand_in_that_is_killed_takes_its_process_along(runtime, node, tmp_pa
     wait_until(lambda: not node("space-list", "--label", f"container={ID}").descriptors, "the sandbox to go")
 
 
+def test_ports_open_again_after_the_process_that_carries_them_is_killed(runtime, node):
+    runtime.start("exec httpd -f -h /etc")
+    pid = runtime.state()["pid"]
+    for _ in range(2):
+        fetch = ("nsenter", f"--net=/proc/{pid}/ns/net", "curl", "-s", "127.0.0.1/group")
+        wait_until(lambda f=fetch: "app:x" in node(*f, code=None).out, "its port")
+        (companion,) = map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+        os.kill(companion, signal.SIGKILL)
+        wait_for_exit(companion)
+
+
+def test_the_hosts_proxy_is_dialled_from_the_node_and_not_from_the_pod(runtime, node, world, policies):
+    policies(policy={"allow": ["api.example.test"]})
+    with world.host.listen("127.0.0.1", 3128) as proxy:
+        direct = node.space.using(HTTPS_PROXY="http://localhost:3128")
+        bundle = runtime.write("exec curl -s http://api.example.test")
+        with direct.popen(BUILD / "bin/space-runtime", "run", "-b", bundle, ID), proxy.accept()[0] as asked:
+            assert asked.recv(100).startswith(b"CONNECT api.example.test:80 ")
+
+
 def test_a_create_that_is_killed_leaves_nothing(runtime, node, tmp_path):
     os.mkfifo(tmp_path / "reached")
-    stall = {"prestart": [{"path": "/bin/sh", "args": ["sh", "-c", f"echo >{tmp_path}/reached; exec sleep 9999"]}]}
+    stall = {
+        "prestart": [{"path": "/bin/sh", "args": ["sh", "-c", f"echo >{tmp_path}/reached; exec sleep 9999"]}]
+    }
     with node.space.popen("space-runtime", "create", "-b", runtime.write(hooks=stall), ID) as create:
         (tmp_path / "reached").read_text()
         wait_until(lambda: node("space-list", "--label", f"container={ID}").descriptors, "its sandbox")
         create.kill()
-    wait_until(lambda: not node("space-list", "--all", "--label", f"container={ID}").descriptors, "its sandbox to go")
+    wait_until(
+        lambda: not node("space-list", "--all", "--label", f"container={ID}").descriptors, "its sandbox to go"
+    )
     assert runtime.state()["status"] == "stopped"
 
 
@@ -227,12 +301,17 @@ def test_annotations_give_egress_and_keys_only_within_the_nodes_limits(runtime, 
         assert {each["name"] for each in node.space("secret", "ls", "--json").descriptors} >= set(names)
         theft = {"credentials": [{"secret": "ci/KEY", "host": "api.example.test", "env": "KEY"}]}
         thief = {"space/policy": json.dumps(theft), "io.kubernetes.cri.sandbox-namespace": "other"}
-        assert "is not in the namespace other" in runtime.run(call, annotations=thief, parent="k8s.io", code=6).err
+        assert (
+            "is not in the namespace other"
+            in runtime.run(call, annotations=thief, parent="k8s.io", code=6).err
+        )
         assert "space/alow: is unknown" in runtime.run(call, annotations={"space/alow": "a.test"}, code=2).err
         # Only CRI's word on the namespace counts.
         for parent in ("k8s.io", "plain"):
             with pod_network(node) as netns:
-                linux = {"namespaces": [*without("network")["namespaces"], {"type": "network", "path": netns}]}
+                linux = {
+                    "namespaces": [*without("network")["namespaces"], {"type": "network", "path": netns}]
+                }
                 done = runtime.run(f"echo $KEY; {call}", annotations=ours, parent=parent, linux=linux, code=6)
             assert "hello from api.example.test" in done.out and "key-of" not in done.out
         seen = [request["authorization"] for request in world.requests("/mine")]

@@ -38,11 +38,15 @@ def start(ctr, name, script, *options, **image):
 
 
 def sh(ctr, name, script, *options, **how):
-    return ctr("tasks", "exec", "--exec-id", os.urandom(4).hex(), *options, name, "sh", "-c", script, **how).out.strip()
+    return ctr(
+        "tasks", "exec", "--exec-id", os.urandom(4).hex(), *options, name, "sh", "-c", script, **how
+    ).out.strip()
 
 
 def status(ctr, name):
-    return next(line.split()[2] for line in ctr("tasks", "ls").out.splitlines() if line.startswith(name + " "))
+    return next(
+        line.split()[2] for line in ctr("tasks", "ls").out.splitlines() if line.startswith(name + " ")
+    )
 
 
 def converted(node):
@@ -122,10 +126,15 @@ def test_a_container_outlives_containerd_and_not_its_shim(ctr, node):
     ctr.daemon.wait()
     ctr.start()
     assert sh(ctr, "steady", "ls /mark") == "/mark"
-    (shim,) = (pid for pid in node.processes() if b"containerd-shim" in open(f"/proc/{pid}/cmdline", "rb").read())
+    (shim,) = (
+        pid for pid in node.processes() if b"containerd-shim" in open(f"/proc/{pid}/cmdline", "rb").read()
+    )
     os.kill(shim, 9)
     wait_until(lambda: sandbox["id"] not in node.space.ids(), "its sandbox to go")
-    wait_until(lambda: node("space-runtime", f"--root=/run/containerd/runc/{CGROUP}", "list", "-q").out == "", "its state to go")
+    wait_until(
+        lambda: node("space-runtime", f"--root=/run/containerd/runc/{CGROUP}", "list", "-q").out == "",
+        "its state to go",
+    )
 
 
 def test_a_pod_dials_from_its_own_network_and_is_reached_there(ctr, node, world, policies):
@@ -140,7 +149,10 @@ def test_a_pod_dials_from_its_own_network_and_is_reached_there(ctr, node, world,
         assert sh(ctr, "second", f"curl -s {ORIGIN}/") == f"hello from {ORIGIN}"
         for address in (HOST, POD_GATEWAY):
             assert "own addresses" in sh(ctr, "second", f"curl -s {address}:8000")
-        assert f"{POD} is one of the host's own" in node.space("policy", "check", *node.space("ls", "-q").out.split(), f"{POD}:80", code=None).out
+        assert (
+            f"{POD} is one of the host's own"
+            in node.space("policy", "check", *node.space("ls", "-q").out.split(), f"{POD}:80", code=None).out
+        )
 
         def fetch(address, *where):
             return node(*where, "curl", "-s", f"{address}/group", code=None)

@@ -49,7 +49,11 @@ def test_a_run_prints_the_guests_kernel_and_ends_as_the_engine_documents(engine,
 def test_a_writable_volume_and_the_hosts_network_are_refused(engine, tmp_path):
     (tmp_path / "file").write_text("copied")
     assert run(engine, "--rm", f"--volume={tmp_path}:/data:ro", IMAGE, "cat", "/data/file").out == "copied"
-    for option, words in {f"--volume={tmp_path}:/data": "writable volume", "--volume=named:/data": "writable volume", "--network=host": "hostNetwork"}.items():
+    for option, words in {
+        f"--volume={tmp_path}:/data": "writable volume",
+        "--volume=named:/data": "writable volume",
+        "--network=host": "hostNetwork",
+    }.items():
         done = run(engine, "--rm", option, IMAGE, "echo", "ran", code=None)
         assert done.returncode != 0 and words in done.err and done.out == ""
 
@@ -59,9 +63,13 @@ def test_a_server_is_published_entered_paused_and_stopped(engine, node, policies
     script = "httpd -p 80 -h /etc; trap 'echo bye; exit 0' TERM; sleep 9999 & wait"
     name = run(engine, "-d", "--publish=127.0.0.1:8080:80", IMAGE, "sh", "-c", script).out.strip()
     wait_until(lambda: "app:x" in node("curl", "-sm5", "127.0.0.1:8080/group", code=None).out, "its port")
-    assert engine("exec", name, "wget", "-qO-", "http://api.example.test").out == "hello from api.example.test\n"
+    assert (
+        engine("exec", name, "wget", "-qO-", "http://api.example.test").out == "hello from api.example.test\n"
+    )
     assert engine("exec", "-t", name, "tty").out.strip() == "/dev/pts/0"
-    assert run(engine, "--rm", f"--network=container:{name}", IMAGE, "wget", "-qO-", "localhost/group").out.startswith("root:")
+    assert run(
+        engine, "--rm", f"--network=container:{name}", IMAGE, "wget", "-qO-", "localhost/group"
+    ).out.startswith("root:")
     for verb in ("pause", "unpause", "stop"):
         engine(verb, name)
     assert engine("logs", name).out == "bye\n"
@@ -69,7 +77,9 @@ def test_a_server_is_published_entered_paused_and_stopped(engine, node, policies
 
 def test_the_engine_sees_what_it_put_in_a_root_and_nothing_that_the_guest_wrote(engine, tmp_path):
     (tmp_path / "given").write_text("given\n")
-    name = engine("create", *engine.options, IMAGE, "sh", "-c", "cat /srv/given; test ! -e /written && touch /written").out.strip()
+    name = engine(
+        "create", *engine.options, IMAGE, "sh", "-c", "cat /srv/given; test ! -e /written && touch /written"
+    ).out.strip()
     engine("cp", tmp_path / "given", f"{name}:/srv/")
     for _ in range(2):
         assert engine("start", "--attach", name).out == "given\n"

@@ -16,17 +16,34 @@ class Bundles:
         self.node = node
         layout = images.make_layout(node.directory / "layout", box_layers("/usr/bin/curl"))
         self.rootfs = node.directory / "unpacked/rootfs"
-        subprocess.run(["umoci", "unpack", "--image", layout.removeprefix("oci:"), self.rootfs.parent], check=True)
+        subprocess.run(
+            ["umoci", "unpack", "--image", layout.removeprefix("oci:"), self.rootfs.parent], check=True
+        )
 
-    def write(self, script="sleep 9999", name=ID, process=None, linux=None, mounts=(), parent="plain", **members):
+    def write(
+        self, script="sleep 9999", name=ID, process=None, linux=None, mounts=(), parent="plain", **members
+    ):
         """Returns the bundle's directory."""
         kinds = ("pid", "network", "ipc", "uts", "mount")
         config = {
             "ociVersion": "1.0.2",
             "root": {"path": str(self.rootfs)},
-            "process": {"args": ["sh", "-c", script], "env": ["PATH=/bin:/usr/bin"], "cwd": "/", **(process or {})},
-            "mounts": [{"destination": "/proc", "type": "proc"}, {"destination": "/dev", "type": "tmpfs"}, *mounts],
-            "linux": {"namespaces": [{"type": k} for k in kinds], "cgroupsPath": f"/{CGROUP}/{name}", **(linux or {})},
+            "process": {
+                "args": ["sh", "-c", script],
+                "env": ["PATH=/bin:/usr/bin"],
+                "cwd": "/",
+                **(process or {}),
+            },
+            "mounts": [
+                {"destination": "/proc", "type": "proc"},
+                {"destination": "/dev", "type": "tmpfs"},
+                *mounts,
+            ],
+            "linux": {
+                "namespaces": [{"type": k} for k in kinds],
+                "cgroupsPath": f"/{CGROUP}/{name}",
+                **(linux or {}),
+            },
             **members,
         }
         bundle = self.node.directory / parent / name
@@ -43,7 +60,9 @@ class Bundles:
     def create(self, *script, name=ID, **config):
         """Returns the file that has its output."""
         bundle = self.write(*script, name=name, **config)
-        self.node.space.shell(f"space-runtime create --bundle {bundle} {name} </dev/null >{bundle}/log 2>&1 || ! cat {bundle}/log")
+        self.node.space.shell(
+            f"space-runtime create --bundle {bundle} {name} </dev/null >{bundle}/log 2>&1 || ! cat {bundle}/log"
+        )
         return bundle / "log"
 
     def start(self, *script, name=ID, **config):

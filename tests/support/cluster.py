@@ -58,7 +58,9 @@ class Cluster:
             "kubeconfig",
             apiVersion="v1",
             kind="Config",
-            clusters=[{"name": "c", "cluster": {"server": f"https://{HOST}:6443", "insecure-skip-tls-verify": True}}],
+            clusters=[
+                {"name": "c", "cluster": {"server": f"https://{HOST}:6443", "insecure-skip-tls-verify": True}}
+            ],
             users=[{"name": "u", "user": {"token": "the-tests-own"}}],
             contexts=[{"name": "x", "context": {"cluster": "c", "user": "u", "namespace": "ci"}}],
             **{"current-context": "x"},
@@ -81,16 +83,30 @@ class Cluster:
         self.node("openssl", "genrsa", "-out", here / "account.key", 2048)
         start(PROGRAMS / "etcd", f"--data-dir={here}/etcd")
         start(
-            *(PROGRAMS / "kube-apiserver", "--etcd-servers=http://127.0.0.1:2379", f"--advertise-address={HOST}"),
+            *(
+                PROGRAMS / "kube-apiserver",
+                "--etcd-servers=http://127.0.0.1:2379",
+                f"--advertise-address={HOST}",
+            ),
             *(f"--cert-dir={here}/certs", f"--token-auth-file={here}/tokens", "--allow-privileged"),
-            *(f"--service-account-key-file={here}/account.key", "--service-account-issuer=https://kubernetes"),
-            *(f"--service-account-signing-key-file={here}/account.key", "--service-cluster-ip-range=10.96.0.0/16"),
+            *(
+                f"--service-account-key-file={here}/account.key",
+                "--service-account-issuer=https://kubernetes",
+            ),
+            *(
+                f"--service-account-signing-key-file={here}/account.key",
+                "--service-cluster-ip-range=10.96.0.0/16",
+            ),
             "--kubelet-preferred-address-types=InternalIP",
             ready=[*self.prefix, "get", "--raw=/readyz"],
         )
         common = (f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", "--secure-port=0")
-        start(PROGRAMS / "kube-controller-manager", *common, f"--root-ca-file={here}/certs/apiserver.crt",
-              f"--flex-volume-plugin-dir={here}/plugins")
+        start(
+            PROGRAMS / "kube-controller-manager",
+            *common,
+            f"--root-ca-file={here}/certs/apiserver.crt",
+            f"--flex-volume-plugin-dir={here}/plugins",
+        )
         start(PROGRAMS / "kube-scheduler", *common)
 
     def _start_node(self):
@@ -118,16 +134,30 @@ class Cluster:
             volumePluginDir=f"{self.directory}/plugins",
         )
         common = (f"--kubeconfig={self.kubeconfig}", "--hostname-override=node")
-        self.node.start(PROGRAMS / "kubelet", *common, f"--config={settings}", f"--node-ip={HOST}",
-                        ready=[*self.prefix, "wait", "--for=condition=Ready", "node/node", "--timeout=1s"])
+        self.node.start(
+            PROGRAMS / "kubelet",
+            *common,
+            f"--config={settings}",
+            f"--node-ip={HOST}",
+            ready=[*self.prefix, "wait", "--for=condition=Ready", "node/node", "--timeout=1s"],
+        )
         conntrack = ("max-per-core=0", "tcp-timeout-established=0", "tcp-timeout-close-wait=0")
-        self.node.start(PROGRAMS / "kube-proxy", *common, "--masquerade-all", f"--cluster-cidr={POD_NETWORK}",
-                        "--oom-score-adj=0", *(f"--conntrack-{each}" for each in conntrack))
+        self.node.start(
+            PROGRAMS / "kube-proxy",
+            *common,
+            "--masquerade-all",
+            f"--cluster-cidr={POD_NETWORK}",
+            "--oom-score-adj=0",
+            *(f"--conntrack-{each}" for each in conntrack),
+        )
 
     def _start_dns(self):
         options = f"--no-resolv --server={RESOLVER} --local=/cluster.local/ --host-record=web.ci.svc.cluster.local,{WEB}"
         server = container("dns", f"exec /usr/sbin/dnsmasq --no-daemon --user=root {options}", CURL_IMAGE)
-        self.apply(pod("dns", server, runtimeClassName=None, terminationGracePeriodSeconds=0), service("dns", DNS, 53, "UDP"))
+        self.apply(
+            pod("dns", server, runtimeClassName=None, terminationGracePeriodSeconds=0),
+            service("dns", DNS, 53, "UDP"),
+        )
         self.wait("dns", "condition=Ready")
 
     def __call__(self, *arguments, **options):
@@ -141,7 +171,9 @@ class Cluster:
 
     def wait(self, name, condition, kind="pod"):
         done = self("wait", f"{kind}/{name}", f"--for={condition}", f"--timeout={PATIENCE}", code=None)
-        assert done.returncode == 0, self("describe", kind, name).out + self("logs", f"{kind}/{name}", code=None).out
+        assert done.returncode == 0, (
+            self("describe", kind, name).out + self("logs", f"{kind}/{name}", code=None).out
+        )
 
     def sh(self, name, script, *options, **how):
         return self("exec", name, *options, "--", "sh", "-c", script, **how).out.strip()

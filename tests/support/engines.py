@@ -18,6 +18,7 @@ from pathlib import Path
 import pytest
 
 from support import images
+from support.registry import from_host, libraries_of
 from support.servers import SERVERS
 from support.space import BUILD, REPO, wait_for_exit, wait_until
 from support.world import HOST
@@ -45,12 +46,6 @@ mount --make-rshared /run
 """
 
 
-def with_libraries(program):
-    """Members for a program of this machine, and all that it loads."""
-    libraries = re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", program], text=True))
-    return [images.member(p[1:], Path(p).read_bytes(), mode=0o755) for p in (program, *libraries)]
-
-
 def box_layers(*programs):
     """BusyBox, with awkward files and a second layer that deletes some."""
     lower, upper = images.busybox_layers()
@@ -58,7 +53,10 @@ def box_layers(*programs):
     applets = subprocess.check_output(["/bin/busybox", "--list"], text=True).split()
     links = [images.symlink(f"bin/{name}", "busybox") for name in applets if f"bin/{name}" not in have]
     rest = [images.directory("tmp", mode=0o1777), images.directory("var"), images.symlink("var/run", "/run")]
-    return [lower + links + rest, upper + [m for p in programs for m in with_libraries(p)]]
+    return [
+        lower + links + rest,
+        upper + (from_host(*programs, *libraries_of(*programs)) if programs else []),
+    ]
 
 
 class Node:
@@ -162,7 +160,11 @@ def pod_network(node):
     """The path of a namespace with POD's address, which the node routes to the world, and which it leaves unmasked."""
     node("ip", "netns", "add", "pod")
     try:
-        node.world.host.ip("link add pod type veth peer name eth0 netns pod", f"address add {POD_GATEWAY}/24 dev pod", "link set pod up")
+        node.world.host.ip(
+            "link add pod type veth peer name eth0 netns pod",
+            f"address add {POD_GATEWAY}/24 dev pod",
+            "link set pod up",
+        )
         steps = f"link set lo up\nlink set eth0 up\naddress add {POD}/24 dev eth0\nroute add default via {POD_GATEWAY}\n"
         node("ip", "-netns", "pod", "-batch", "-", input=steps)
         node.world.internet.ip(f"route replace {POD} via {HOST}")
@@ -197,12 +199,14 @@ class Containerd:
             json.dumps({"cniVersion": "1.0.0", "name": "pods", "plugins": plugins})
         )
         cri = '[plugins."io.containerd.grpc.v1.cri"'
-        own = f"""
+        own = f"""version = 2
             {cri}]
             sandbox_image = "{self.PAUSE}"
             restrict_oom_score_adj = true
             {cri}.containerd]
             default_runtime_name = "{default}"
+            {cri}.containerd.runtimes.runc]
+            runtime_type = "io.containerd.runc.v2"
             {cri}.cni]
             bin_dir = "{CNI_PLUGINS}"
             conf_dir = "{networks}"
@@ -212,9 +216,8 @@ class Containerd:
             path = "{node.directory}/opt"
         """
         self.configuration = node.directory / "containerd.toml"
-        self.configuration.write_text(
-            (SHIPPED / "containerd.toml").read_text().replace("version = 2", "version = 2" + own)
-        )
+        shipped = (SHIPPED / "containerd.toml").read_text()
+        self.configuration.write_text(own + shipped.replace("SystemdCgroup = true", "SystemdCgroup = false"))
         self.start()
 
     def start(self):

@@ -75,7 +75,10 @@ class Registry:
 
     def add(self, name, layers, *settings):
         """`settings` are options of `umoci config`. Returns the image's reference."""
-        source = images.make_layout(self._home / "layout", layers, *settings, tag=name.replace(":", "-"))
+        source = images.make_layout(self._home / "layout", layers, *settings, tag=re.sub("[:/]", "-", name))
+        return self.copy(source, name)
+
+    def copy(self, source, name):
         # An emulated guest unpacks zstd several times faster than gzip.
         options = ("-q", "--dest-compress-format=zstd", "--dest-compress-level=1")
         self._world.host.run("skopeo", "copy", *options, source, f"docker://{REGISTRY}/{name}")

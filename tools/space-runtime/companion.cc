@@ -54,7 +54,11 @@ void accompany(const Client& client, std::uint64_t process, const Companion::Dut
                const Fd& lifeline) {
   Follower follower(client, duties);
   std::optional<Ingress> ingress;
-  if (duties.has_ingress) ingress.emplace(client);
+  if (duties.ingress) {
+    duties.ingress->create({.cpu_percent = 200, .memory_bytes = kGiB, .tasks = 2 * Ingress::kMostConnections});
+    duties.ingress->join();
+    ingress.emplace(client);
+  }
   while (!wait_for(lifeline.get(), POLLIN, 0s)) {
     PollSet set;
     set.add(lifeline.get(), POLLIN, [] {});
@@ -85,7 +89,7 @@ Companion::Companion(const Client& client, std::uint64_t process, const Duties& 
     setsid();  // out of reach of a signal to the stand-in's group
     accompany(client, process, duties, lifeline.read);
   } catch (const std::exception&) {
-    _exit(1);  // the guest has gone, and the stand-in says so
+    _exit(1);  // the stand-in starts another, or says that the guest has gone
   }
   _exit(0);
 }

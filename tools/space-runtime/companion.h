@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/client.h"
+#include "sandbox/cgroup.h"
 #include "space-runtime/mounts.h"
 
 namespace space::runtime {
@@ -12,13 +13,16 @@ class Companion {
   struct Duties {
     std::vector<Copy> copies;  // to follow
     std::int64_t copied_at_ns = 0;
-    bool has_ingress = false;
+    // For a pod's first container: the sandbox's cgroup for ports, so that connections cost the pod nothing.
+    std::optional<Cgroup> ingress = {};
   };
 
   Companion(const Client& client, std::uint64_t process, const Duties& duties);
   Companion(const Companion&) = delete;
   Companion& operator=(const Companion&) = delete;
   ~Companion();
+
+  const ProcessId& process() const { return child_; }
 
  private:
   Fd lifeline_;

@@ -94,9 +94,9 @@ Namespaces Namespaces::of(const Json& config) {
       refuse(node.mapped().place(), "a mount namespace cannot be shared");
     }
   }
-  // Every container has a cgroup namespace of its own.
+  // Every container has a cgroup namespace of its own, and the guest's clocks are not the host's.
   for (const auto& [type, path] : paths) {
-    if (type != "cgroup" || is_set(path))
+    if ((type != "cgroup" && type != "time") || is_set(path))
       refuse(cat("the ", type, " namespace"), "cannot be honoured in a microVM");
   }
   return namespaces;
@@ -123,6 +123,7 @@ Json guest_config(const Json& config, const Mounts& mounts) {
 
 std::string cgroup_of(const Json& config, const std::string& id, bool is_systemd) {
   const Json given = config["linux"]["cgroupsPath"];
+  is_systemd |= given.string_or("").find(".slice:") != std::string::npos;
   const std::string path = !is_set(given) ? "space-runtime/" + id
                            : is_systemd   ? systemd_path(given)
                                           : given.string();

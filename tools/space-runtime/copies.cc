@@ -76,6 +76,7 @@ std::int64_t nanoseconds_of(timespec time) { return (1s * time.tv_sec + 1ns * ti
 }  // namespace
 
 void check_copy(const Copy& copy) {
+  if (copy.is_shared) return;
   const std::string name = cat("the mount of ", copy.source, " at ", copy.destination);
   const auto too_large = [&] {
     refuse(name,
@@ -101,7 +102,9 @@ void send_copy(const Copy& copy, const MessageSink& sink) {
   Message header(Type::put);
   if (copy.memory_bytes > 0) header.add(Field::size, copy.memory_bytes);
   sink(header.add(Field::path, copy.path));
-  read_tree(open_content(copy).proc_path(), sink, Owners::told);
+  if (!copy.is_shared) return read_tree(open_content(copy).proc_path(), sink, Owners::told);
+  // Only its owner and mode, which the guest takes unless it has the directory already.
+  read_wanted(copy.source, Listing::of_tree(copy.source, Exclusions({"*"}), [] {}), sink, Owners::told);
 }
 
 std::int64_t file_time_ns() {
@@ -111,15 +114,21 @@ std::int64_t file_time_ns() {
 }
 
 void follow(const Client& client, const std::vector<Copy>& copies, std::int64_t since_ns) {
+  std::optional<Error> failure;  // which must not hold up the others
   for (const Copy& copy : copies) {
     struct stat status{};
     if (!copy.follows || stat(copy.source.c_str(), &status) < 0 || nanoseconds_of(status.st_ctim) < since_ns)
       continue;
-    converse(client, [&](Connection& connection) {
-      Agent agent(connection);
-      S_ISDIR(status.st_mode) ? update_directory(copy, agent) : update_file(copy, status, agent);
-    });
+    try {
+      converse(client, [&](Connection& connection) {
+        Agent agent(connection);
+        S_ISDIR(status.st_mode) ? update_directory(copy, agent) : update_file(copy, status, agent);
+      });
+    } catch (const Error& error) {
+      failure = Error(error.code(), copy.destination, error);
+    }
   }
+  if (failure) throw Error(*failure);
 }
 
 void return_copies(const Client& client, const std::vector<Copy>& copies) {

@@ -58,7 +58,7 @@ class Creation {
       run_hooks(container_, kind, Status::creating, home_);
     run_hooks(container_, "createContainer", Status::creating);
     std::ranges::for_each(mounts.copies, check_copy);
-    const Image image = Image::of(runtime_.root, rootfs(), container_.directory);
+    const Image image = Image::of(runtime_.root, rootfs());
     if (pod) container_.sandbox = pod->wait();
     container_.copied_at_ns = file_time_ns();
     container_.save();
@@ -132,8 +132,10 @@ class Creation {
     cgroup.make();
     cgroup.join();
     if (attachment_.console_socket) open_console(*attachment_.console_socket, *command.terminal);
+    Companion::Duties duties{mounts.copies, container_.copied_at_ns};
+    if (container_.is_first()) duties.ingress.emplace(runtime_.root, container_.sandbox, Part::ports);
     const Outcome outcome =
-        stand_in_for(client, command, {mounts.copies, container_.copied_at_ns, container_.is_first()},
+        stand_in_for(client, command, duties,
                      [&](const Session& session) {
                        container_.process = session.process().value();
                        container_.guest_pid = session.pid();

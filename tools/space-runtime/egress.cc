@@ -55,6 +55,16 @@ std::string secret_in(std::string_view space, std::string_view name) {
   throw Error(Exit::denied, cat("the secret ", name), cat("is not in the namespace ", space));
 }
 
+// Every word after "nameserver", since c-ares takes several from one line.
+std::vector<std::string> name_servers_in(std::string_view resolv_conf) {
+  std::vector<std::string> servers;
+  for (const std::string_view line : split(resolv_conf, '\n')) {
+    const std::vector<std::string> words = words_in(std::string(line), "\t\r,");
+    if (!words.empty() && words.front().starts_with("nameserver")) servers.insert(servers.end(), words.begin() + 1, words.end());
+  }
+  return servers;
+}
+
 template <typename Item>
 void append(std::vector<Item>& list, const std::vector<Item>& more) {
   list.insert(list.end(), more.begin(), more.end());
@@ -65,8 +75,10 @@ void append(std::vector<Item>& list, const std::vector<Item>& more) {
 // containerd sets these two after the pod's own annotations. Other engines pass on an image's, which could be
 // anything, so they count only in the containerd namespace that CRI uses.
 PodName PodName::of(const Json& config, const std::string& bundle) {
-  if (std::filesystem::path(bundle).parent_path().filename() != "k8s.io") return {};
   const Json annotations = config["annotations"];
+  if (annotations["io.container.manager"] == "cri-o")
+    throw Error(Exit::unsupported, "CRI-O", "does not say a pod's namespace in a way that an image could not");
+  if (std::filesystem::path(bundle).parent_path().filename() != "k8s.io") return {};
   return {annotations["io.kubernetes.cri.sandbox-namespace"].string_or(""),
           annotations["io.kubernetes.cri.sandbox-name"].string_or("")};
 }
@@ -94,20 +106,33 @@ Policy policy_for(const StringMap& annotations, const PodName& pod, const NodePo
   // What every pod has, one may ask for again, as a secret does with its host.
   std::erase_if(wanted.allow,
                 [&](const PolicyEntry& entry) { return std::ranges::count(node.base.allow, entry) != 0; });
+  Policy widest = node.widest;
+  append(widest.deny, node.base.deny);
   try {
-    wanted = held_within(std::move(wanted), node.widest);
+    wanted = held_within(std::move(wanted), widest);
   } catch (const Error& error) {
     throw Error(error.code(), error.object(), "is beyond the widest policy of this node",
                 "its operator sets that in $SPACE_ROOT/runtime/widest.json");
   }
   Policy policy = node.base;
+  policy.deny = wanted.deny;
   policy.allow_by_default |= wanted.allow_by_default;
   policy.explains &= wanted.explains;
-  for (const auto list : {&Policy::allow, &Policy::deny, &Policy::no_intercept})
+  for (const auto list : {&Policy::allow, &Policy::no_intercept})
     append(policy.*list, wanted.*list);
   append(policy.private_networks, wanted.private_networks);
   append(policy.credentials, wanted.credentials);
   return policy;
+}
+
+void check_name_servers(std::string_view resolv_conf, std::string_view nodes_resolv_conf, const NodePolicy& node) {
+  const std::vector<std::string> nodes = name_servers_in(nodes_resolv_conf);
+  for (const std::string& server : name_servers_in(resolv_conf)) {
+    const auto address = IpAddress::parse(server);
+    const auto lists_it = [&](const PolicyEntry& entry) { return address && entry.network && entry.network->contains(*address) && entry.port.value_or(53) == 53; };
+    if (std::ranges::count(nodes, server) != 0 || std::ranges::any_of(node.base.allow, lists_it)) continue;
+    throw Error(Exit::denied, "the name server " + server, "is not one that this node trusts", cat("its operator can allow udp://", server, ":53 in $SPACE_ROOT/runtime/policy.json"));
+  }
 }
 
 }  // namespace space::runtime

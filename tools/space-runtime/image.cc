@@ -1,10 +1,14 @@
 #include "space-runtime/image.h"
 
+#include <sched.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
+#include <cstring>
 #include <filesystem>
 
 #include "cache/catalog.h"
@@ -13,6 +17,7 @@
 #include "common/sha256.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "os/process.h"
 #include "template/ext4.h"
 #include "template/tree_survey.h"
 
@@ -70,7 +75,7 @@ std::optional<Overlay> find_overlay(const std::string& rootfs) {
     }
   }
   // Docker has a lower layer for each container, with its mount points.
-  if (overlay.lower.size() > 1 && overlay.lower.front().ends_with("-init/diff")) {
+  if (overlay.lower.size() > 1 && exists(overlay.lower.front() + "/.dockerenv") && exists(overlay.lower.front() + "/dev/console")) {
     overlay.own.insert(overlay.own.begin(), overlay.lower.front());
     overlay.lower.erase(overlay.lower.begin());
   }
@@ -107,24 +112,22 @@ std::string key_of(const Overlay& overlay) {
   return hash.finish();
 }
 
-// The lower layers alone, mounted nowhere. They go by the numbers of descriptors, so that any list fits.
-Fd open_lower(const Overlay& overlay, const std::string& scratch) {
-  const std::string point = scratch + "/lower";
+// Mounts the lower layers alone, where only this process and its children see them. They go by the numbers of
+// descriptors, so that any list fits.
+std::string mount_lower(const Overlay& overlay, const std::string& scratch) {
+  check(unshare(CLONE_NEWNS), "make a mount namespace");
+  check(mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr), "make a mount namespace");
+  std::string point = scratch + "/lower";
   const std::string empty = scratch + "/empty";  // an overlay needs two layers
-  std::vector<Fd> layers;
-  std::vector<std::string> numbers;
   for (const std::string& path : {point, empty}) make_directories(path);
-  for (const std::string& path : overlay.lower) layers.push_back(open_file(path, O_PATH));
-  layers.push_back(open_file(empty, O_PATH));
-  std::ranges::transform(layers, std::back_inserter(numbers),
-                         [](const Fd& layer) { return cat(layer.get()); });
+  std::vector<Fd> layers;
+  std::string options = "lowerdir=";
+  for (const std::string& path : overlay.lower) options += cat(layers.emplace_back(open_file(path, O_PATH)).get(), ':');
+  options += cat(layers.emplace_back(open_file(empty, O_PATH)).get(), overlay.options);
   check(chdir("/proc/self/fd"), "enter", "/proc/self/fd");
-  const Rollback leave([] { check(chdir("/"), "enter", "/"); });
-  check(mount("overlay", point.c_str(), "overlay", MS_RDONLY | MS_NODEV | MS_NOSUID,
-              cat("lowerdir=", join(numbers, ":"), overlay.options).c_str()),
-        "mount the image's layers", point);
-  const Rollback detach([&] { umount2(point.c_str(), MNT_DETACH); });
-  return open_file(point, O_PATH);
+  check(mount("overlay", point.c_str(), "overlay", MS_RDONLY | MS_NODEV | MS_NOSUID, options.c_str()), "mount the image's layers");
+  check(chdir("/"), "enter", "/");
+  return point;
 }
 
 Fd open_converted(const Root& root, const Volume& volume, const std::string& key) {
@@ -134,29 +137,45 @@ Fd open_converted(const Root& root, const Volume& volume, const std::string& key
   return open_if_exists(cat(volume.object_path(cache->object), '/', kCacheImageFile), O_RDONLY);
 }
 
-Fd convert_once(const Root& root, const std::string& key, const std::function<Fd()>& open_tree) {
+void convert(const Root& root, const std::string& key, const std::string& rootfs, const std::optional<Overlay>& overlay) {
   const Volume volume = Volume::open(root);
-  if (Fd file = open_converted(root, volume, key)) return file;
-  const auto lock = TransientLock::take(root.lock_path("recipe", key), {.object = "the container's image",
-                                                                        .patience = kLongWork,
-                                                                        .if_stopped = IfStopped::go_ahead,
-                                                                        .quiet = true});
-  if (Fd file = open_converted(root, volume, key)) return file;
-  const Staging staging = volume.stage();
-  const Fd tree = open_tree();
-  make_ext4(cat("/proc/", getpid(), "/fd/", tree.get(), "/."), cat(staging.path(), '/', kCacheImageFile));
-  publish_cache(root, volume, key, staging.path(), kCacheImageFile);
-  Fd file = open_converted(root, volume, key);
+  const auto lock = TransientLock::take(root.lock_path("recipe", key), {.object = "the container's image", .patience = kLongWork, .if_stopped = IfStopped::go_ahead, .quiet = true});
+  if (find_cache(root, volume, key)) return;
+  const Staging scratch = volume.stage();
+  const Staging result = volume.stage();
+  const std::string tree = overlay ? mount_lower(*overlay, scratch.path()) : rootfs;
+  const Rollback unmount([&] { umount2(cat(scratch.path(), "/lower").c_str(), MNT_DETACH); });
+  make_ext4(tree, cat(result.path(), '/', kCacheImageFile));
+  publish_cache(root, volume, key, result.path(), kCacheImageFile);
   for (const Cache& cache : caches_past_the_limit(root, volume)) {
     if (cache.key != key) volume.remove_ref(cache_ref(root, cache.key));
   }
-  if (!file) throw Error(Exit::conflict, key, "was removed as soon as it had been made");
-  return file;
+}
+
+// In a child. If `outlives_us`, it goes on when we are killed.
+void run_apart(const std::function<void()>& work, bool outlives_us) {
+  const Fd errors = memory_file();
+  const pid_t child = check(fork(), "start a process");
+  if (child > 0) {
+    if (const int status = wait_for_child(child); status != 0)
+      throw Error(exit_from(status), "cannot convert its image", read_file(errors.proc_path()));
+    return;
+  }
+  // An engine waits for the end of each pipe that it has given us.
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(errors.get(), fd);
+  close_range(STDERR_FILENO + 1, ~0U, 0);
+  if (!outlives_us) prctl(PR_SET_PDEATHSIG, SIGKILL);
+  try {
+    work();
+  } catch (const std::exception& error) {
+    _exit(write(STDERR_FILENO, error.what(), std::strlen(error.what())) < 0 ? 1 : static_cast<int>(exit_code_of(error)));
+  }
+  _exit(0);
 }
 
 }  // namespace
 
-Image Image::of(const Root& root, const std::string& rootfs, const std::string& scratch) {
+Image Image::of(const Root& root, const std::string& rootfs) {
   std::optional<Overlay> overlay = find_overlay(rootfs);
   if (overlay &&
       !std::ranges::all_of(overlay->own, [&](const std::string& layer) { return is_plain(layer, *overlay); }))
@@ -164,10 +183,12 @@ Image Image::of(const Root& root, const std::string& rootfs, const std::string& 
   // Any other root is taken whole, and is known by the times of its files.
   const std::string key =
       "image-" + (overlay ? key_of(*overlay) : survey_tree(rootfs).fingerprint).substr(0, 32);
-  return {key,
-          convert_once(root, key,
-                       [&] { return overlay ? open_lower(*overlay, scratch) : open_file(rootfs, O_PATH); }),
-          overlay ? overlay->own : std::vector<std::string>()};
+  const Volume volume = Volume::open(root);
+  // The kubelet gives a create two minutes, and then tries again. A root that is taken whole goes with its container.
+  if (!find_cache(root, volume, key)) run_apart([&] { convert(root, key, rootfs, overlay); }, overlay.has_value());
+  Fd file = open_converted(root, volume, key);
+  if (!file) throw Error(Exit::conflict, "the cache " + key, "was removed just now", "try again");
+  return {key, std::move(file), overlay ? overlay->own : std::vector<std::string>()};
 }
 
 }  // namespace space::runtime

@@ -17,8 +17,8 @@ struct Image {
   // What the engine has put on top for this container alone, from the bottom up.
   std::vector<std::string> layers;
 
-  // Converts the root, unless that has been done. `scratch` is an empty directory.
-  static Image of(const Root& root, const std::string& rootfs, const std::string& scratch);
+  // Converts the root, unless that has been done.
+  static Image of(const Root& root, const std::string& rootfs);
 };
 
 }  // namespace space::runtime

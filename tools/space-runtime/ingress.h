@@ -10,6 +10,9 @@ namespace space::runtime {
 // connections. So a port that the guest has not opened is refused, as a probe expects.
 class Ingress {
  public:
+  // Further ones wait. Firecracker's vsock takes 1023 in all, commands included.
+  static constexpr unsigned kMostConnections = 896;
+
   explicit Ingress(const Client& client);
 
   // Each turn: watch(), run the set, advance().
@@ -25,6 +28,7 @@ class Ingress {
   std::optional<std::vector<PortMapping>> news_;
   std::vector<Listener> listeners_;
   Forwarder forwarder_;
+  bool told_of_limit_ = false;
 };
 
 // The first IPv4 address in that process's network namespace, other than loopback's. Empty if there is none.

@@ -104,14 +104,22 @@ class Planner {
  public:
   Planner(const std::string& id, const std::string& pod) : id_(id), pod_(pod), paths_(id) {}
 
-  // Returns the path in the guest to bind.
+  // Sets what the guest is to bind, in the mount's entry of the plan.
+  void bind(const std::string& source, const std::string& destination, bool writable, Json& entry) {
+    const auto volume = empty_dir_of(source);
+    entry.set("source", volume ? share(volume->first, destination) : add_copy(source, destination, writable));
+    if (volume && !volume->second.empty()) entry.set("sub_path", volume->second.string());
+  }
+
+  std::vector<Copy> copies;
+
+ private:
   std::string add_copy(const std::string& source, const std::string& destination, bool writable) {
     const bool is_directory = fs::is_directory(source);
     if (!is_directory && !fs::is_regular_file(source))
       refuse(name_of(source, destination),
              fs::exists(source) ? "a socket, device or FIFO of the host cannot be reached from a microVM"
                                 : "no such file or directory");
-    if (const auto volume = empty_dir_of(source)) return share(volume->first, destination) / volume->second;
     const bool is_engines = belongs_to(source, id_) || belongs_to(source, pod_);
     if (is_engines && is_directory && destination == "/dev/shm") return share(source, destination);
     const bool is_message = !is_directory && is_kubelets(source, 4) &&
@@ -134,21 +142,17 @@ class Planner {
         .path;
   }
 
-  std::vector<Copy> copies;
-
- private:
   static std::string name_of(const std::string& source, const std::string& destination) {
     return cat("the mount of ", source, " at ", destination);
   }
 
-  // It lasts as long as the pod. Sending it again adds to it, and takes nothing away.
-  fs::path share(const std::string& source, const std::string& destination) {
+  std::string share(const std::string& source, const std::string& destination) {
     return copies
         .emplace_back(Copy{.source = source,
                            .path = cat(GuestPaths(".volumes").disk, '/', sha256(source).substr(0, 16), '/',
                                        fs::path(source).filename().string()),
                            .destination = destination,
-                           .memory_bytes = memory_behind(source)})
+                           .is_shared = true, .memory_bytes = memory_behind(source)})
         .path;
   }
 
@@ -195,7 +199,7 @@ Mounts Mounts::of(const Json& config, const std::string& bundle, const std::stri
     if (options.binds) {
       const fs::path source =
           (fs::path(bundle) / mount["source"].string() / "").lexically_normal().parent_path();
-      entry.set("source", planner.add_copy(source, destination, (options.flags & MS_RDONLY) == 0));
+      planner.bind(source, destination, (options.flags & MS_RDONLY) == 0, entry);
     } else if (type == "devpts") {
       entry.set("source", GuestPaths(id).memory + "/pts");
     } else if (type.starts_with("cgroup")) {

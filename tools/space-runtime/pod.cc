@@ -11,9 +11,11 @@
 #include "common/random.h"
 #include "common/text.h"
 #include "driver/verbs.h"
+#include "gateway_state/judge.h"
 #include "gateway_state/presets.h"
 #include "gateway_state/secret_file.h"
 #include "provision/spec.h"
+#include "sandbox/cgroup.h"
 #include "sandbox/drives.h"
 #include "sandbox/sandbox.h"
 #include "space-runtime/copies.h"
@@ -39,10 +41,11 @@ std::string sandbox_name(const PodName& pod, const std::string& id) {
   return name.substr(name.find_first_not_of('-'));
 }
 
-Spec spec_for(const Root& root, const Container& first, const Json& config) {
+Spec spec_for(const Root& root, const Container& first, const Json& config, const std::string& resolv_conf) {
   const PodName pod = PodName::of(config, first.bundle);
-  const Machine machine = machine_for(config, root.settings());
+  const Machine machine = machine_for(pod.name.empty() ? Ceiling::of_container(config) : Ceiling::of_pod(config, Cgroup(parent_of(first.cgroup)).has_memory_limit()), root.settings());
   const UserInput input{.preset = [&](std::string_view name) { return load_preset(root, name); }};
+  const NodePolicy node = NodePolicy::load(root, input);
   Spec spec{
       .name = sandbox_name(pod, first.id),
       .cpus = machine.cpus,
@@ -52,8 +55,13 @@ Spec spec_for(const Root& root, const Container& first, const Json& config) {
       .labels = {{"container", first.id}},
       .idle_limit = 0s,
       .owner = getpid(),
-      .egress = {.policy = policy_for(own_annotations(config), pod, NodePolicy::load(root, input), input)}};
+      .egress = {.policy = policy_for(own_annotations(config), pod, node, input)}};
   if (!pod.name.empty()) spec.labels.insert({{"namespace", pod.space}, {"pod", pod.name}});
+  if (!pod.name.empty() && has_egress(*spec.egress.policy)) {
+    // The kubelet takes the second where the first leads to systemd-resolved.
+    const std::string nodes = cat(read_if_exists(kResolvConf).value_or(""), '\n', read_if_exists("/run/systemd/resolve/resolv.conf").value_or(""));
+    check_name_servers(read_file(resolv_conf), nodes, node);
+  }
   // A create would only warn, and nobody reads that here.
   for (const CredentialRule& rule : spec.egress.policy->credentials) {
     const auto secret = read_secret_file(stored_secret_path(root, rule.secret));
@@ -106,8 +114,8 @@ Message& add_paths(Message& request, const GuestPaths& paths) {
 NewPod::NewPod(const Root& root, const Container& first, const Json& config, const Mounts& mounts,
                const Fd& home)
     : out_(memory_file()), errors_(memory_file()) {
-  const Fd spec = memory_file(spec_for(root, first, config).to_json().dump());
   const std::string resolv_conf = std::ranges::find(mounts.copies, kResolvConf, &Copy::destination)->source;
+  const Fd spec = memory_file(spec_for(root, first, config, resolv_conf).to_json().dump());
   Spawn request = driver::verb(root, {"create", "--spec=-", "--image-drive", cat("--uplink=", getpid()),
                                       "--resolv-conf=" + resolv_conf});
   request.fds = {{STDIN_FILENO, spec.get()}, {STDOUT_FILENO, out_.get()}, {STDERR_FILENO, errors_.get()}};

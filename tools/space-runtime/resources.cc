@@ -85,19 +85,20 @@ bool allows_all_devices(const Json& resources) {
   return all;
 }
 
-Machine machine_for(const Json& config, const Settings& settings) {
+Ceiling Ceiling::of_container(const Json& config) {
   const Json resources = config["linux"]["resources"];
-  // CRI tells a pod's first container the sums of the others' limits.
-  const auto limit = [&](const char* annotation, const Json& own) {
-    const auto sum =
-        parse_number(config["annotations"][cat("io.kubernetes.cri.sandbox-", annotation)].string_or(""));
-    return std::min<std::int64_t>(sum ? static_cast<std::int64_t>(*sum) : number_in(own), kLargestSize);
-  };
-  const std::int64_t memory = limit("memory", resources["memory"]["limit"]);
-  const std::int64_t quota = limit("cpu-quota", resources["cpu"]["quota"]);
-  const std::int64_t given_period = limit("cpu-period", resources["cpu"]["period"]);
-  const std::int64_t period = given_period > 0 ? given_period : kDefaultPeriodUs;
+  return {number_in(resources["memory"]["limit"]), number_in(resources["cpu"]["quota"]), number_in(resources["cpu"]["period"])};
+}
 
+Ceiling Ceiling::of_pod(const Json& config, bool cgroup_has_limit) {
+  const auto sum = [&](const char* name) {
+    const std::string text = config["annotations"][cat("io.kubernetes.cri.sandbox-", name)].string_or("");
+    return static_cast<std::int64_t>(parse_number(text).value_or(0));
+  };
+  return {sum("memory"), sum("cpu-quota"), sum("cpu-period"), cgroup_has_limit};
+}
+
+Machine machine_for(const Ceiling& ceiling, const Settings& settings) {
   Machine machine;
   if (const auto text = settings("SPACE_RUNTIME_CPUS"))
     machine.cpus = static_cast<unsigned>(parse_count(*text, "SPACE_RUNTIME_CPUS", 1, kMostCpus));
@@ -105,9 +106,13 @@ Machine machine_for(const Json& config, const Settings& settings) {
     machine.memory_bytes = parse_size(*text, "SPACE_RUNTIME_MEMORY");
   if (const auto text = settings("SPACE_RUNTIME_DISK"))
     machine.disk_bytes = parse_size(*text, "SPACE_RUNTIME_DISK");
-  if (memory > 0) machine.memory_bytes = memory_for(memory);
-  const std::int64_t most = std::clamp<std::int64_t>(std::thread::hardware_concurrency(), 1, kMostCpus);
-  if (quota > 0) machine.cpus = static_cast<unsigned>(std::min((quota + period - 1) / period, most));
+  if (ceiling.memory_bytes > 0)
+    machine.memory_bytes = memory_for(std::min<std::uint64_t>(ceiling.memory_bytes, kLargestSize) + (ceiling.covers_all ? 0 : machine.memory_bytes));
+  if (ceiling.cpu_quota_us > 0) {
+    const std::int64_t cpus = 1 + (ceiling.cpu_quota_us - 1) / (ceiling.cpu_period_us > 0 ? ceiling.cpu_period_us : kDefaultPeriodUs);
+    const std::int64_t most = std::clamp<std::int64_t>(std::thread::hardware_concurrency(), 1, kMostCpus);
+    machine.cpus = std::max(static_cast<unsigned>(std::min(cpus, most)), ceiling.covers_all ? 1 : machine.cpus);
+  }
   return machine;
 }
 

@@ -117,17 +117,23 @@ Outcome stand_in_for(const Client& client, Command command, const Companion::Dut
   OwnConsole console;
   Session session(client, {.command = command}, {STDIN_FILENO, {STDOUT_FILENO, STDERR_FILENO}, &console});
   std::optional<Companion> companion;
+  Fd companions_end;
+  Deadline may_replace = 0s;
   while (!session.finished()) {
     PollSet set;
+    set.add(companions_end.get(), POLLIN, [&] { companions_end.reset(); });
+    if (companion && !companions_end) set.wake_by(may_replace);
     set.add(signals.fd(), POLLIN, [&] {
       while (const std::optional<int> number = signals.next())
         number == SIGWINCH&& command.terminal ? session.resize() : session.forward(*number, false);
     });
     session.watch(set);
     set.run();
-    if (session.has_attached() && !companion) {
-      on_launch(session);
+    if (session.has_attached() && !companions_end && may_replace.passed()) {
+      if (!companion) on_launch(session);
       companion.emplace(client, session.process().value(), duties);
+      companions_end = companion->process().open();
+      may_replace = 1s;
     }
     session.advance();
   }

@@ -1,7 +1,5 @@
 #include "space-runtime/verbs.h"
 
-#include <sys/mount.h>
-
 #include <csignal>
 
 #include "client/local_client.h"
@@ -162,7 +160,6 @@ void remove(const Runtime& runtime, const std::string& id, bool force) {
     container->is_first() ? remove_pod(runtime, *container) : leave_pod(runtime, *container);
     run_late_hooks(*container, "poststop", Status::stopped);
   }
-  umount2(below(directory, "lower").c_str(), MNT_DETACH);  // of a conversion that was killed
   remove_tree(directory);
 }
 

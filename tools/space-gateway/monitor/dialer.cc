@@ -78,7 +78,7 @@ void Dialer::find_proxy(Id id) {
     try_next(id, "its name does not resolve");
   };
   if (const auto address = IpAddress::parse(proxy.host)) return connect({*address});
-  resolver_.look_up(proxy.host, ns_t_a, kTimeout,
+  (uplink_ ? host_resolver_ : resolver_).look_up(proxy.host, ns_t_a, kTimeout,
                     [connect](const Found& found) { connect(found.addresses); });
 }
 
@@ -86,12 +86,12 @@ void Dialer::try_next(Id id, std::string reason) {
   Attempt& attempt = attempts_.at(id);
   attempt.watch.reset();
   attempt.turn_timeout.reset();
+  const Fd none;
   while (!attempt.untried.empty()) {
     const Hop hop = attempt.untried.front();
     attempt.untried.pop_front();
     try {
-      attempt.socket = made_in(
-          uplink_, [&] { return (hop.by_nat64 ? start_nat64_stream : start_stream)(hop.address, hop.port); });
+      attempt.socket = made_in(attempt.route.from_host ? none : uplink_, [&] { return (hop.by_nat64 ? start_nat64_stream : start_stream)(hop.address, hop.port); });
       attempt.watch = loop_.watch(attempt.socket.get(), EPOLLOUT, [this, id] { on_connected(id); });
       if (!attempt.untried.empty())
         attempt.turn_timeout = loop_.after(kTurnTimeout, [this, id] { try_next(id, "timed out"); });

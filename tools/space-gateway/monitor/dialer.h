@@ -20,6 +20,8 @@ struct Route {
   std::optional<Proxy> proxy;  // and with one:
   std::string authority;       // "host:port"
   std::optional<Link> link;    // in place of all that
+  // The proxy and --host-port are the host's. In a pod's network, the pod could be at their addresses.
+  bool from_host = false;
 };
 
 class Dialer {
@@ -27,8 +29,7 @@ class Dialer {
   // A socket, or none and the reason.
   using Done = std::function<void(Fd socket, std::string reason)>;
 
-  Dialer(EventLoop& loop, ResolverClient& resolver, const Fd& uplink)
-      : loop_(loop), resolver_(resolver), uplink_(uplink) {}
+  Dialer(EventLoop& loop, ResolverClient& resolver, ResolverClient& host_resolver, const Fd& uplink) : loop_(loop), resolver_(resolver), host_resolver_(host_resolver), uplink_(uplink) {}
 
   // Calls back once, perhaps at once.
   void dial(Route route, Done done);
@@ -59,6 +60,7 @@ class Dialer {
 
   EventLoop& loop_;
   ResolverClient& resolver_;
+  ResolverClient& host_resolver_;
   const Fd& uplink_;
   std::map<Id, Attempt> attempts_;
   Id last_id_ = 0;

@@ -48,6 +48,7 @@ class Monitor {
   AuditLog audit_;
   Judge judge_;
   ResolverClient resolver_;
+  ResolverClient host_resolver_;  // for the proxy's name, where the other is a pod's
   Names names_;
   Dialer dialer_;
   Credentials credentials_;

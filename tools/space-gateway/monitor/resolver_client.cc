@@ -79,12 +79,12 @@ void ResolverClient::start() {
                 .env = std::vector<std::string>{},
                 .fds = {{resolver::kMonitorFd, theirs.get()}, {resolver::kNetnsFd, netns_.get()}}};
   Fd servers;
-  if (const auto& uplink = judge_.settings().uplink) {
-    servers = memory_file(read_file(uplink->resolv_conf));
+  if (judge_ != nullptr && judge_->uplink()) {
+    servers = memory_file(read_file(judge_->settings().uplink->resolv_conf));
     request.argv.push_back(cat("/proc/self/fd/", resolver::kResolvConfFd));
     request.fds[resolver::kResolvConfFd] = servers.get();
     request.prepare = [&] {
-      check(setns(judge_.uplink().get(), CLONE_NEWNET), "enter the uplink's namespace");
+      check(setns(judge_->uplink().get(), CLONE_NEWNET), "enter the uplink's namespace");
     };
   }
   process_ = spawn(request);

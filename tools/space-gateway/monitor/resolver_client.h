@@ -26,8 +26,8 @@ class ResolverClient {
  public:
   using Done = std::function<void(Found)>;
 
-  ResolverClient(EventLoop& loop, const Fd& netns, const Judge& judge)
-      : loop_(loop), netns_(netns), judge_(judge) {}
+  // With a judge, it asks from that one's uplink if there is one.
+  ResolverClient(EventLoop& loop, const Fd& netns, const Judge* judge) : loop_(loop), netns_(netns), judge_(judge) {}
   ~ResolverClient() { stop(); }
 
   // Calls back once, perhaps at once; with Lookup::failed if `patience` runs out.
@@ -47,7 +47,7 @@ class ResolverClient {
 
   EventLoop& loop_;
   const Fd& netns_;
-  const Judge& judge_;
+  const Judge* judge_;
   ProcessId process_;
   Deadline fresh_until_ = 0s;
   Fd socket_;

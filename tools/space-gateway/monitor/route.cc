@@ -43,7 +43,7 @@ Route find_route(Judge& judge, const Flow& given, const Decision& decision) {
   if (given.address == gateway_address()) {
     const auto& links = judge.settings().links;
     if (links.contains(given.port)) return {.link = links.at(given.port)};
-    return {{IpAddress::from_v4(INADDR_LOOPBACK)}, given.port};
+    return {.addresses = {IpAddress::from_v4(INADDR_LOOPBACK)}, .port = given.port, .from_host = true};
   }
   const Flow flow = judge.locate(given);
   // A proxy resolves the name again, so it gets one only where our own resolver has vouched for it.
@@ -59,7 +59,7 @@ Route find_route(Judge& judge, const Flow& given, const Decision& decision) {
   if (!only_proxy_knows && goes_direct(settings, name, flow))
     return {with_fallbacks(judge, flow, decision, names), flow.port};
   return {.proxy = Proxy::parse(settings.proxy),
-          .authority = name.empty() ? flow.address.with_port(flow.port) : cat(name, ':', flow.port)};
+          .authority = name.empty() ? flow.address.with_port(flow.port) : cat(name, ':', flow.port), .from_host = true};
 }
 
 }  // namespace space
