@@ -49,7 +49,8 @@ Fd hold_part(const std::string& volume, const std::string& sub_path) {
   std::string path;
   for (const std::string_view each : split(sub_path, '/')) {
     const std::string name(each);
-    if (mkdirat(part.get(), name.c_str(), 0) == 0) check(fchmodat(part.get(), name.c_str(), mode, AT_SYMLINK_NOFOLLOW), "set the mode", sub_path);
+    if (mkdirat(part.get(), name.c_str(), 0) == 0)
+      check(fchmodat(part.get(), name.c_str(), mode, AT_SYMLINK_NOFOLLOW), "set the mode", sub_path);
     part = open_beneath(volume, (path += '/' + name).c_str());
     check(part.get(), "open the subPath", sub_path);
   }
@@ -65,8 +66,7 @@ std::vector<Mount> mounts_of(const std::string& bundle, const Json& config, bool
   std::vector<Mount> mounts;
   for (const Json& each : config["mounts"].items()) {
     mounts.push_back({each["destination"].string(), each["type"].string(), each["flags"].natural(),
-                      each["data"].string(), each["copies_up"].boolean(),
-                      hold_source(each)});
+                      each["data"].string(), each["copies_up"].boolean(), hold_source(each)});
   }
   // Each device is a mount of its own, so that no other file system needs to allow any.
   for (const std::string& device : config["devices"].strings())

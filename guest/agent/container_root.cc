@@ -92,7 +92,8 @@ ContainerRoot::ContainerRoot(std::string bundle, const Json& config) : bundle_(s
   path_ = real_path(path.starts_with('/') ? path : cat(bundle_, '/', path));
   for (const Json& mount : config["mounts"].items()) {
     if (mount["source"].string_or("").starts_with('/'))
-      binds_[mount["destination"].string()] = mount["source"].string() + (mount.has("sub_path") ? '/' + mount["sub_path"].string() : "");
+      binds_[mount["destination"].string()] =
+          mount["source"].string() + (mount.has("sub_path") ? '/' + mount["sub_path"].string() : "");
   }
 }
 

@@ -121,7 +121,7 @@ def test_a_kill_for_lack_of_memory_reaches_containerd(ctr, node):
 
 
 def test_a_container_outlives_containerd_and_not_its_shim(ctr, node):
-    (sandbox,) = start(ctr, "steady", "touch /mark; sleep 9999")
+    (sandbox,) = start(ctr, "steady", "echo unheard; touch /mark; sleep 9999")
     ctr.daemon.kill()
     ctr.daemon.wait()
     ctr.start()

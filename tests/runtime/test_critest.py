@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -24,7 +25,10 @@ pytestmark = [
 # What a failure may say, by its cause.
 CAUSES = {
     "a namespace of the host": "cannot share the host's",
-    "a writable volume of the host": "is a writable volume of the host",
+    "a writable volume of the host": "is a writable volume of the host|should support non-recursive readonly",
+    "mount propagation": "its option rs(hared|lave) cannot be honoured",
+    "a BusyBox whose shell runs `ls` without its file": "should support MaskedPaths: Expected an error",
+    "an image that has a fixed digest": "test-image-digest@sha256.*not found",
 }
 USERS = {
     "uid": "1002",
@@ -42,9 +46,14 @@ def add_images(registry, scratch):
 
     def add(name, *layer, command=("sh",), settings=()):
         words = [f"--config.cmd={word}" for word in command]
-        registry.add(name, [*base, list(layer)], "--config.env=PATH=/bin:/usr/sbin", *words, *settings)
+        registry.add(
+            name, [*base, list(layer)], "--config.env=PATH=/bin:/usr/bin:/usr/sbin", *words, *settings
+        )
 
-    add("e2e-test-images/busybox:1.29-2")
+    # Debian's BusyBox lacks two programs, and a mask over a link to it would hide all the others.
+    lacking = ("/usr/bin/pgrep", "/usr/bin/ipcs")
+    own_ls = images.member("bin/ls", Path("/bin/busybox").read_bytes(), mode=0o755)
+    add("e2e-test-images/busybox:1.29-2", own_ls, *from_host(*lacking, *libraries_of(*lacking)))
     add(
         "e2e-test-images/httpd:2.4.39-4",
         images.member("www/index.html"),
@@ -91,9 +100,7 @@ def test_critest_fails_only_for_the_documented_causes(node, world, policies, tmp
     for name in ("registry.k8s.io", "gcr.io"):
         (node.directory / "registries" / name).mkdir(parents=True)
         (node.directory / "registries" / name / "hosts.toml").write_text(f'server = "https://{REGISTRY}"\n')
-    containerd = Containerd(
-        node, namespace="k8s.io", default=os.environ.get("SPACE_CRITEST_RUNTIME", "space")
-    )
+    containerd = Containerd(node, namespace="k8s.io", default="space")
     containerd.load(Containerd.PAUSE, None, *PAUSE_COMMAND)
     endpoint = f"unix://{Containerd.SOCKET}"
     report = tmp_path / "report.json"
@@ -110,7 +117,6 @@ def test_critest_fails_only_for_the_documented_causes(node, world, policies, tmp
         timeout=3600,
         cwd=tmp_path,
     )
-    shutil.copy(report, "/work/scratch/critest.json")
     specs = [
         spec for spec in json.loads(report.read_text())[0]["SpecReports"] if spec["LeafNodeType"] == "It"
     ]

@@ -46,7 +46,10 @@ def web(cluster):
     """An init container, a server, and a sidecar that listens on loopback alone."""
     volumes = mounted(shared="/shared", settings="/settings", hidden="/hidden")
     limits = {"limits": {"memory": "200Mi", "cpu": "500m"}, "requests": {"cpu": "10m"}}
-    part = [{"name": "shared", "mountPath": "/part", "subPath": "in/part"}, {"name": "shared", "mountPath": "/one", "subPath": "index.html"}]
+    part = [
+        {"name": "shared", "mountPath": "/part", "subPath": "in/part"},
+        {"name": "shared", "mountPath": "/one", "subPath": "index.html"},
+    ]
     server = container(
         "server",
         "echo serving; httpd -p 8080 -h /shared; trap 'echo goodbye; exit 0' TERM; sleep 9999 & wait",
@@ -78,7 +81,11 @@ def web(cluster):
             "web",
             server,
             sidecar,
-            initContainers=[container("prepare", "echo from init >/shared/index.html", volumeMounts=volumes, resources=limits)],
+            initContainers=[
+                container(
+                    "prepare", "echo from init >/shared/index.html", volumeMounts=volumes, resources=limits
+                )
+            ],
             securityContext={"fsGroup": 2000},
             volumes=[
                 {"name": "shared", "emptyDir": {}},
@@ -105,7 +112,9 @@ def test_a_pod_is_one_vm_of_its_limits_whose_containers_share_localhost_and_volu
     (sandbox,) = node("space-list", "--label", "pod=web").descriptors
     assert sandbox["labels"]["namespace"] == "ci" and sandbox["machine"]["memory"] == 640 << 20
     kernel = node.space.sh(sandbox["name"], "uname -r")
-    assert cluster.sh("web", "uname -r; hostname; curl -s localhost:8080; cat /one", "-c", "sidecar").splitlines() == [
+    assert cluster.sh(
+        "web", "uname -r; hostname; curl -s localhost:8080; cat /one", "-c", "sidecar"
+    ).splitlines() == [
         kernel,
         "web",
         "from init",
@@ -200,7 +209,9 @@ def test_what_cannot_be_had_is_refused_by_name(cluster, tmp_path):
             "b", {**plain, "volumeMounts": mounted(data="/data")}, volumes=host_path
         ),
         "other/API_KEY: is not in the namespace ci": pod("c", plain, annotations=lie),
-        f"the name server {SPARE}: is not one": pod("e", plain, dnsPolicy="None", dnsConfig={"nameservers": [SPARE]}),
+        f"the name server {SPARE}: is not one": pod(
+            "e", plain, dnsPolicy="None", dnsConfig={"nameservers": [SPARE]}
+        ),
         "192.168.0.0/16: is beyond the widest policy": pod(
             "d", plain, annotations={"space/allow": "192.168.0.0/16"}
         ),

@@ -22,7 +22,9 @@ TUNABLES = {
     "kernel/keys/root_maxkeys": 1000000,
     "kernel/keys/root_maxbytes": 25000000,
 }
-PAUSE_COMMAND = ["--config.entrypoint=" + word for word in ("sh", "-c", "trap exit TERM; sleep 86400 & wait")]
+PAUSE_COMMAND = [
+    "--config.entrypoint=" + word for word in ("sh", "-c", "trap exit TERM; tail -f /dev/null & wait")
+]
 
 
 def container(name, script, image=IMAGE, **members):

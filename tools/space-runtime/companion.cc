@@ -55,7 +55,8 @@ void accompany(const Client& client, std::uint64_t process, const Companion::Dut
   Follower follower(client, duties);
   std::optional<Ingress> ingress;
   if (duties.ingress) {
-    duties.ingress->create({.cpu_percent = 200, .memory_bytes = kGiB, .tasks = 2 * Ingress::kMostConnections});
+    duties.ingress->create(
+        {.cpu_percent = 200, .memory_bytes = kGiB, .tasks = 2 * Ingress::kMostConnections});
     duties.ingress->join();
     ingress.emplace(client);
   }

@@ -7,6 +7,7 @@
 #include "client/connection.h"
 #include "common/file.h"
 #include "common/text.h"
+#include "policy/address.h"
 #include "space-runtime/refusal.h"
 
 namespace space::runtime {
@@ -14,6 +15,7 @@ namespace {
 
 constexpr std::uint64_t kMostBytes = kGiB;
 constexpr std::size_t kMostEntries = 100'000;
+constexpr std::string_view kNameServer = "nameserver";
 constexpr std::size_t kLongestMessage = 4096;  // the kubelet reads no more
 
 // What to read for the copy.
@@ -146,12 +148,17 @@ void return_copies(const Client& client, const std::vector<Copy>& copies) {
 }
 
 std::string resolv_conf_for_guest(std::string_view hosts_own) {
-  std::string text = cat("nameserver ", link_layout::kGatewayAddress, '\n');
+  std::string text;
+  bool has_server = false;
   for (const std::string_view line : split(hosts_own, '\n')) {
-    if (line.starts_with("search") || line.starts_with("domain") || line.starts_with("options"))
-      text += cat(trim(line), '\n');
+    if (line.starts_with(kNameServer)) {
+      const auto address = IpAddress::parse(trim(line.substr(kNameServer.size())));
+      if (!address || !address->is_v4() || !guarded_kind(*address).empty()) continue;
+      has_server = true;
+    }
+    if (!line.empty()) text += cat(line, '\n');
   }
-  return text;
+  return has_server ? text : cat(kNameServer, ' ', link_layout::kGatewayAddress, '\n', text);
 }
 
 }  // namespace space::runtime

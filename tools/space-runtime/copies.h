@@ -21,7 +21,8 @@ void follow(const Client& client, const std::vector<Copy>& copies, std::int64_t 
 // For a container that has ended.
 void return_copies(const Client& client, const std::vector<Copy>& copies);
 
-// A resolv.conf with the same search domains and options, that leads to the gateway.
+// Without the name servers that a guest's queries would not leave it for, such as Docker's on loopback. The
+// gateway answers at every other address.
 std::string resolv_conf_for_guest(std::string_view hosts_own);
 
 }  // namespace space::runtime

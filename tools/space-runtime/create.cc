@@ -134,14 +134,12 @@ class Creation {
     if (attachment_.console_socket) open_console(*attachment_.console_socket, *command.terminal);
     Companion::Duties duties{mounts.copies, container_.copied_at_ns};
     if (container_.is_first()) duties.ingress.emplace(runtime_.root, container_.sandbox, Part::ports);
-    const Outcome outcome =
-        stand_in_for(client, command, duties,
-                     [&](const Session& session) {
-                       container_.process = session.process().value();
-                       container_.guest_pid = session.pid();
-                       container_.save();
-                       ready();
-                     });
+    const Outcome outcome = stand_in_for(client, command, duties, [&](const Session& session) {
+      container_.process = session.process().value();
+      container_.guest_pid = session.pid();
+      container_.save();
+      ready();
+    });
     try {
       return_copies(client, mounts.copies);
       if (outcome.out_of_memory) echo_oom_kill(cgroup);

@@ -60,7 +60,8 @@ std::vector<std::string> name_servers_in(std::string_view resolv_conf) {
   std::vector<std::string> servers;
   for (const std::string_view line : split(resolv_conf, '\n')) {
     const std::vector<std::string> words = words_in(std::string(line), "\t\r,");
-    if (!words.empty() && words.front().starts_with("nameserver")) servers.insert(servers.end(), words.begin() + 1, words.end());
+    if (!words.empty() && words.front().starts_with("nameserver"))
+      servers.insert(servers.end(), words.begin() + 1, words.end());
   }
   return servers;
 }
@@ -77,7 +78,8 @@ void append(std::vector<Item>& list, const std::vector<Item>& more) {
 PodName PodName::of(const Json& config, const std::string& bundle) {
   const Json annotations = config["annotations"];
   if (annotations["io.container.manager"] == "cri-o")
-    throw Error(Exit::unsupported, "CRI-O", "does not say a pod's namespace in a way that an image could not");
+    throw Error(Exit::unsupported, "CRI-O",
+                "does not say a pod's namespace in a way that an image could not");
   if (std::filesystem::path(bundle).parent_path().filename() != "k8s.io") return {};
   return {annotations["io.kubernetes.cri.sandbox-namespace"].string_or(""),
           annotations["io.kubernetes.cri.sandbox-name"].string_or("")};
@@ -118,20 +120,23 @@ Policy policy_for(const StringMap& annotations, const PodName& pod, const NodePo
   policy.deny = wanted.deny;
   policy.allow_by_default |= wanted.allow_by_default;
   policy.explains &= wanted.explains;
-  for (const auto list : {&Policy::allow, &Policy::no_intercept})
-    append(policy.*list, wanted.*list);
+  for (const auto list : {&Policy::allow, &Policy::no_intercept}) append(policy.*list, wanted.*list);
   append(policy.private_networks, wanted.private_networks);
   append(policy.credentials, wanted.credentials);
   return policy;
 }
 
-void check_name_servers(std::string_view resolv_conf, std::string_view nodes_resolv_conf, const NodePolicy& node) {
+void check_name_servers(std::string_view resolv_conf, std::string_view nodes_resolv_conf,
+                        const NodePolicy& node) {
   const std::vector<std::string> nodes = name_servers_in(nodes_resolv_conf);
   for (const std::string& server : name_servers_in(resolv_conf)) {
     const auto address = IpAddress::parse(server);
-    const auto lists_it = [&](const PolicyEntry& entry) { return address && entry.network && entry.network->contains(*address) && entry.port.value_or(53) == 53; };
+    const auto lists_it = [&](const PolicyEntry& entry) {
+      return address && entry.network && entry.network->contains(*address) && entry.port.value_or(53) == 53;
+    };
     if (std::ranges::count(nodes, server) != 0 || std::ranges::any_of(node.base.allow, lists_it)) continue;
-    throw Error(Exit::denied, "the name server " + server, "is not one that this node trusts", cat("its operator can allow udp://", server, ":53 in $SPACE_ROOT/runtime/policy.json"));
+    throw Error(Exit::denied, "the name server " + server, "is not one that this node trusts",
+                cat("its operator can allow udp://", server, ":53 in $SPACE_ROOT/runtime/policy.json"));
   }
 }
 

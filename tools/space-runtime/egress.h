@@ -29,8 +29,10 @@ struct NodePolicy {
 Policy policy_for(const StringMap& annotations, const PodName& pod, const NodePolicy& node,
                   const UserInput& input = {});
 
-// A pod's author can choose its name servers, and whoever answers the gateway's lookups decides where an allowed
-// name leads. So this throws Exit::denied unless each is the node's too, or every pod may reach it anyway.
-void check_name_servers(std::string_view resolv_conf, std::string_view nodes_resolv_conf, const NodePolicy& node);
+// A pod's author can choose its name servers, and whoever answers the gateway's lookups decides where an
+// allowed name leads. So this throws Exit::denied unless each is the node's too, or every pod may reach it
+// anyway.
+void check_name_servers(std::string_view resolv_conf, std::string_view nodes_resolv_conf,
+                        const NodePolicy& node);
 
 }  // namespace space::runtime

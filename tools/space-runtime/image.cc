@@ -75,7 +75,8 @@ std::optional<Overlay> find_overlay(const std::string& rootfs) {
     }
   }
   // Docker has a lower layer for each container, with its mount points.
-  if (overlay.lower.size() > 1 && exists(overlay.lower.front() + "/.dockerenv") && exists(overlay.lower.front() + "/dev/console")) {
+  if (overlay.lower.size() > 1 && exists(overlay.lower.front() + "/.dockerenv") &&
+      exists(overlay.lower.front() + "/dev/console")) {
     overlay.own.insert(overlay.own.begin(), overlay.lower.front());
     overlay.lower.erase(overlay.lower.begin());
   }
@@ -122,10 +123,12 @@ std::string mount_lower(const Overlay& overlay, const std::string& scratch) {
   for (const std::string& path : {point, empty}) make_directories(path);
   std::vector<Fd> layers;
   std::string options = "lowerdir=";
-  for (const std::string& path : overlay.lower) options += cat(layers.emplace_back(open_file(path, O_PATH)).get(), ':');
+  for (const std::string& path : overlay.lower)
+    options += cat(layers.emplace_back(open_file(path, O_PATH)).get(), ':');
   options += cat(layers.emplace_back(open_file(empty, O_PATH)).get(), overlay.options);
   check(chdir("/proc/self/fd"), "enter", "/proc/self/fd");
-  check(mount("overlay", point.c_str(), "overlay", MS_RDONLY | MS_NODEV | MS_NOSUID, options.c_str()), "mount the image's layers");
+  check(mount("overlay", point.c_str(), "overlay", MS_RDONLY | MS_NODEV | MS_NOSUID, options.c_str()),
+        "mount the image's layers");
   check(chdir("/"), "enter", "/");
   return point;
 }
@@ -137,9 +140,13 @@ Fd open_converted(const Root& root, const Volume& volume, const std::string& key
   return open_if_exists(cat(volume.object_path(cache->object), '/', kCacheImageFile), O_RDONLY);
 }
 
-void convert(const Root& root, const std::string& key, const std::string& rootfs, const std::optional<Overlay>& overlay) {
+void convert(const Root& root, const std::string& key, const std::string& rootfs,
+             const std::optional<Overlay>& overlay) {
   const Volume volume = Volume::open(root);
-  const auto lock = TransientLock::take(root.lock_path("recipe", key), {.object = "the container's image", .patience = kLongWork, .if_stopped = IfStopped::go_ahead, .quiet = true});
+  const auto lock = TransientLock::take(root.lock_path("recipe", key), {.object = "the container's image",
+                                                                        .patience = kLongWork,
+                                                                        .if_stopped = IfStopped::go_ahead,
+                                                                        .quiet = true});
   if (find_cache(root, volume, key)) return;
   const Staging scratch = volume.stage();
   const Staging result = volume.stage();
@@ -168,7 +175,9 @@ void run_apart(const std::function<void()>& work, bool outlives_us) {
   try {
     work();
   } catch (const std::exception& error) {
-    _exit(write(STDERR_FILENO, error.what(), std::strlen(error.what())) < 0 ? 1 : static_cast<int>(exit_code_of(error)));
+    _exit(write(STDERR_FILENO, error.what(), std::strlen(error.what())) < 0
+              ? 1
+              : static_cast<int>(exit_code_of(error)));
   }
   _exit(0);
 }
@@ -184,8 +193,10 @@ Image Image::of(const Root& root, const std::string& rootfs) {
   const std::string key =
       "image-" + (overlay ? key_of(*overlay) : survey_tree(rootfs).fingerprint).substr(0, 32);
   const Volume volume = Volume::open(root);
-  // The kubelet gives a create two minutes, and then tries again. A root that is taken whole goes with its container.
-  if (!find_cache(root, volume, key)) run_apart([&] { convert(root, key, rootfs, overlay); }, overlay.has_value());
+  // The kubelet gives a create two minutes, and then tries again. A root that is taken whole goes with its
+  // container.
+  if (!find_cache(root, volume, key))
+    run_apart([&] { convert(root, key, rootfs, overlay); }, overlay.has_value());
   Fd file = open_converted(root, volume, key);
   if (!file) throw Error(Exit::conflict, "the cache " + key, "was removed just now", "try again");
   return {key, std::move(file), overlay ? overlay->own : std::vector<std::string>()};

@@ -49,7 +49,9 @@ const char* any_address() {
 
 Ingress::Ingress(const Client& client)
     : connection_(client, Connection::Probe::silence),
-      forwarder_(listeners_, [&client](const Fd& tcp, std::uint16_t port) { carry_in(client, tcp, port); }, kMostConnections) {}
+      forwarder_(
+          listeners_, [&client](const Fd& tcp, std::uint16_t port) { carry_in(client, tcp, port); },
+          kMostConnections) {}
 
 void Ingress::watch(PollSet& set) {
   if (connection_.connect()) connection_.send(Message(Type::listening));
@@ -72,7 +74,8 @@ void Ingress::advance() {
   connection_.check();
   const bool is_full = forwarder_.connections() >= kMostConnections || (news_ && news_->size() >= kMostPorts);
   if (is_full && !std::exchange(told_of_limit_, true))
-    warn(cat("the pod has as many connections (", kMostConnections, ") or ports (", kMostPorts, ") as it can; no more come in"));
+    warn(cat("the pod has as many connections (", kMostConnections, ") or ports (", kMostPorts,
+             ") as it can; no more come in"));
   if (!news_) return;
   const std::vector<PortMapping> wanted = *std::exchange(news_, {});
   std::erase_if(listeners_, [&](const Listener& each) { return std::ranges::count(wanted, each.port) == 0; });

@@ -152,7 +152,8 @@ class Planner {
                            .path = cat(GuestPaths(".volumes").disk, '/', sha256(source).substr(0, 16), '/',
                                        fs::path(source).filename().string()),
                            .destination = destination,
-                           .is_shared = true, .memory_bytes = memory_behind(source)})
+                           .is_shared = true,
+                           .memory_bytes = memory_behind(source)})
         .path;
   }
 
@@ -178,7 +179,7 @@ Mounts Mounts::of(const Json& config, const std::string& bundle, const std::stri
                   const std::string& pod) {
   const unsigned long no_devices = allows_all_devices(config["linux"]["resources"]) ? 0 : MS_NODEV;
   std::vector<Json> wanted = config["mounts"].items();
-  // The gateway is the only name server that a guest can reach, whatever its image says.
+  // An image's own may be missing, or lead to loopback.
   if (std::ranges::none_of(wanted, [](const Json& mount) { return mount["destination"] == kResolvConf; })) {
     wanted.push_back(Json::object({{"destination", kResolvConf},
                                    {"source", kResolvConf},

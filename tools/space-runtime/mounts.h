@@ -21,8 +21,8 @@ struct Copy {
   std::string source;                          // on the host
   std::string path;                            // in the guest
   std::string destination;                     // in the container
-  bool is_shared = false;  // by the pod's containers; it begins empty
-  std::uint64_t memory_bytes = 0;  // if it is a tmpfs of its own: the size of that
+  bool is_shared = false;                      // by the pod's containers; it begins empty
+  std::uint64_t memory_bytes = 0;              // if it is a tmpfs of its own: the size of that
   bool follows = false;                        // the source's changes are sent on
   bool returns = false;                        // it is copied back when the container ends
   std::vector<std::string> mount_points = {};  // of the mounts inside it, as patterns

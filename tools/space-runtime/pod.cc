@@ -43,23 +43,26 @@ std::string sandbox_name(const PodName& pod, const std::string& id) {
 
 Spec spec_for(const Root& root, const Container& first, const Json& config, const std::string& resolv_conf) {
   const PodName pod = PodName::of(config, first.bundle);
-  const Machine machine = machine_for(pod.name.empty() ? Ceiling::of_container(config) : Ceiling::of_pod(config, Cgroup(parent_of(first.cgroup)).has_memory_limit()), root.settings());
+  const Machine machine = machine_for(
+      pod.name.empty() ? Ceiling::of_container(config)
+                       : Ceiling::of_pod(config, Cgroup(parent_of(first.cgroup)).has_memory_limit()),
+      root.settings());
   const UserInput input{.preset = [&](std::string_view name) { return load_preset(root, name); }};
   const NodePolicy node = NodePolicy::load(root, input);
-  Spec spec{
-      .name = sandbox_name(pod, first.id),
-      .cpus = machine.cpus,
-      .memory_bytes = machine.memory_bytes,
-      .disk_bytes = machine.disk_bytes,
-      .no_pool = true,
-      .labels = {{"container", first.id}},
-      .idle_limit = 0s,
-      .owner = getpid(),
-      .egress = {.policy = policy_for(own_annotations(config), pod, node, input)}};
+  Spec spec{.name = sandbox_name(pod, first.id),
+            .cpus = machine.cpus,
+            .memory_bytes = machine.memory_bytes,
+            .disk_bytes = machine.disk_bytes,
+            .no_pool = true,
+            .labels = {{"container", first.id}},
+            .idle_limit = 0s,
+            .owner = getpid(),
+            .egress = {.policy = policy_for(own_annotations(config), pod, node, input)}};
   if (!pod.name.empty()) spec.labels.insert({{"namespace", pod.space}, {"pod", pod.name}});
   if (!pod.name.empty() && has_egress(*spec.egress.policy)) {
     // The kubelet takes the second where the first leads to systemd-resolved.
-    const std::string nodes = cat(read_if_exists(kResolvConf).value_or(""), '\n', read_if_exists("/run/systemd/resolve/resolv.conf").value_or(""));
+    const std::string nodes = cat(read_if_exists(kResolvConf).value_or(""), '\n',
+                                  read_if_exists("/run/systemd/resolve/resolv.conf").value_or(""));
     check_name_servers(read_file(resolv_conf), nodes, node);
   }
   // A create would only warn, and nobody reads that here.

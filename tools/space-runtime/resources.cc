@@ -87,7 +87,8 @@ bool allows_all_devices(const Json& resources) {
 
 Ceiling Ceiling::of_container(const Json& config) {
   const Json resources = config["linux"]["resources"];
-  return {number_in(resources["memory"]["limit"]), number_in(resources["cpu"]["quota"]), number_in(resources["cpu"]["period"])};
+  return {number_in(resources["memory"]["limit"]), number_in(resources["cpu"]["quota"]),
+          number_in(resources["cpu"]["period"])};
 }
 
 Ceiling Ceiling::of_pod(const Json& config, bool cgroup_has_limit) {
@@ -107,11 +108,14 @@ Machine machine_for(const Ceiling& ceiling, const Settings& settings) {
   if (const auto text = settings("SPACE_RUNTIME_DISK"))
     machine.disk_bytes = parse_size(*text, "SPACE_RUNTIME_DISK");
   if (ceiling.memory_bytes > 0)
-    machine.memory_bytes = memory_for(std::min<std::uint64_t>(ceiling.memory_bytes, kLargestSize) + (ceiling.covers_all ? 0 : machine.memory_bytes));
+    machine.memory_bytes = memory_for(std::min<std::uint64_t>(ceiling.memory_bytes, kLargestSize) +
+                                      (ceiling.covers_all ? 0 : machine.memory_bytes));
   if (ceiling.cpu_quota_us > 0) {
-    const std::int64_t cpus = 1 + (ceiling.cpu_quota_us - 1) / (ceiling.cpu_period_us > 0 ? ceiling.cpu_period_us : kDefaultPeriodUs);
+    const std::int64_t cpus = 1 + (ceiling.cpu_quota_us - 1) /
+                                      (ceiling.cpu_period_us > 0 ? ceiling.cpu_period_us : kDefaultPeriodUs);
     const std::int64_t most = std::clamp<std::int64_t>(std::thread::hardware_concurrency(), 1, kMostCpus);
-    machine.cpus = std::max(static_cast<unsigned>(std::min(cpus, most)), ceiling.covers_all ? 1 : machine.cpus);
+    machine.cpus =
+        std::max(static_cast<unsigned>(std::min(cpus, most)), ceiling.covers_all ? 1 : machine.cpus);
   }
   return machine;
 }

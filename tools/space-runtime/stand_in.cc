@@ -110,6 +110,10 @@ void open_console(const std::string& socket_path, WindowSize size) {
 Outcome stand_in_for(const Client& client, Command command, const Companion::Duties& duties,
                      const std::function<void(const Session&)>& on_launch) {
   command.takes_input = !is_null_device(STDIN_FILENO);
+  // containerd opens it only for reading.
+  for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (is_null_device(fd)) check(dup2(open_file("/dev/null", O_WRONLY).get(), fd), "copy a descriptor");
+  }
   if (command.terminal) command.terminal = window_size();
   // It is never destroyed: a signal that came after the end would change our exit code.
   const SignalFd& signals =

@@ -78,8 +78,9 @@ void Dialer::find_proxy(Id id) {
     try_next(id, "its name does not resolve");
   };
   if (const auto address = IpAddress::parse(proxy.host)) return connect({*address});
-  (uplink_ ? host_resolver_ : resolver_).look_up(proxy.host, ns_t_a, kTimeout,
-                    [connect](const Found& found) { connect(found.addresses); });
+  (uplink_ ? host_resolver_ : resolver_).look_up(proxy.host, ns_t_a, kTimeout, [connect](const Found& found) {
+    connect(found.addresses);
+  });
 }
 
 void Dialer::try_next(Id id, std::string reason) {
@@ -91,7 +92,9 @@ void Dialer::try_next(Id id, std::string reason) {
     const Hop hop = attempt.untried.front();
     attempt.untried.pop_front();
     try {
-      attempt.socket = made_in(attempt.route.from_host ? none : uplink_, [&] { return (hop.by_nat64 ? start_nat64_stream : start_stream)(hop.address, hop.port); });
+      attempt.socket = made_in(attempt.route.from_host ? none : uplink_, [&] {
+        return (hop.by_nat64 ? start_nat64_stream : start_stream)(hop.address, hop.port);
+      });
       attempt.watch = loop_.watch(attempt.socket.get(), EPOLLOUT, [this, id] { on_connected(id); });
       if (!attempt.untried.empty())
         attempt.turn_timeout = loop_.after(kTurnTimeout, [this, id] { try_next(id, "timed out"); });

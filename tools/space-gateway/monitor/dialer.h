@@ -29,7 +29,8 @@ class Dialer {
   // A socket, or none and the reason.
   using Done = std::function<void(Fd socket, std::string reason)>;
 
-  Dialer(EventLoop& loop, ResolverClient& resolver, ResolverClient& host_resolver, const Fd& uplink) : loop_(loop), resolver_(resolver), host_resolver_(host_resolver), uplink_(uplink) {}
+  Dialer(EventLoop& loop, ResolverClient& resolver, ResolverClient& host_resolver, const Fd& uplink)
+      : loop_(loop), resolver_(resolver), host_resolver_(host_resolver), uplink_(uplink) {}
 
   // Calls back once, perhaps at once.
   void dial(Route route, Done done);

@@ -27,7 +27,8 @@ class ResolverClient {
   using Done = std::function<void(Found)>;
 
   // With a judge, it asks from that one's uplink if there is one.
-  ResolverClient(EventLoop& loop, const Fd& netns, const Judge* judge) : loop_(loop), netns_(netns), judge_(judge) {}
+  ResolverClient(EventLoop& loop, const Fd& netns, const Judge* judge)
+      : loop_(loop), netns_(netns), judge_(judge) {}
   ~ResolverClient() { stop(); }
 
   // Calls back once, perhaps at once; with Lookup::failed if `patience` runs out.

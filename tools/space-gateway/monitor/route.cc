@@ -59,7 +59,8 @@ Route find_route(Judge& judge, const Flow& given, const Decision& decision) {
   if (!only_proxy_knows && goes_direct(settings, name, flow))
     return {with_fallbacks(judge, flow, decision, names), flow.port};
   return {.proxy = Proxy::parse(settings.proxy),
-          .authority = name.empty() ? flow.address.with_port(flow.port) : cat(name, ':', flow.port), .from_host = true};
+          .authority = name.empty() ? flow.address.with_port(flow.port) : cat(name, ':', flow.port),
+          .from_host = true};
 }
 
 }  // namespace space
