@@ -98,7 +98,8 @@ def test_a_process_has_the_user_powers_and_limits_that_it_is_given(runtime):
     script = """
         echo $(id -u) $(id -G) $(umask) $(ulimit -n) $(ulimit -c) $PWD $HOME $(hostname)
         echo $(awk '/^(CapEff|CapBnd|NoNewPrivs)/ { print $2 }' /proc/self/status)
-        echo $(cat /proc/self/oom_score_adj /proc/sys/kernel/shmmni /etc/group /cg/pids.max /cg/cpu.max) $(ls /old)
+        echo $(cat /proc/self/oom_score_adj /proc/sys/kernel/shmmni /etc/group /cg/pids.max /cg/cpu.max)
+        ls /old
         mkdir /tmp/a 2>&1; touch /tmp/b 2>&1
     """
     expected = [
@@ -217,7 +218,10 @@ def test_a_pods_containers_share_a_vm_and_get_the_kubelets_volumes(runtime, node
     runtime.start(
         "touch /own; httpd -p 127.0.0.1:80 -h /scratch; exec sleep 9999", mounts=mounts[:2], hostname="pod"
     )
-    script = "echo shared >/scratch/index.html; until curl -s localhost; do :; done; hostname; ls /own; pidof sleep; echo bye >/dev/termination-log"
+    script = """
+        echo shared >/scratch/index.html; until curl -s localhost; do :; done
+        hostname; ls /own; pidof sleep; echo bye >/dev/termination-log
+    """
     member = runtime.run(script, name="member", mounts=mounts, linux=runtime.in_pod_of(ID, "uts", "pid"))
     assert member.out.split() == ["shared", "pod", "1"] and message.read_text() == "bye\n"
     assert runtime.run("pidof sleep", name="apart", linux=runtime.in_pod_of(ID), code=1).out == ""

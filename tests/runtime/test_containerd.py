@@ -62,7 +62,10 @@ def test_a_container_has_the_guests_kernel_its_streams_and_its_exit_code(ctr):
 
 
 def test_an_image_arrives_whole_and_is_converted_once(ctr, node):
-    script = "ls -d /old/* /opaque/* /lost+found; stat -c '%a %u %g' /srv/setuid; stat -c %h /srv/link; echo x >/srv/link"
+    script = """
+        ls -d /old/* /opaque/* /lost+found; stat -c '%a %u %g' /srv/setuid; stat -c %h /srv/link
+        echo x >/srv/link
+    """
     assert run(ctr, script).out.splitlines() == ["/old/kept", "/opaque/new", "4755 1000 1001", "2"]
     before = converted(node)
     (sandbox,) = start(ctr, "again", "sleep 9999")
@@ -76,7 +79,10 @@ def test_an_image_arrives_whole_and_is_converted_once(ctr, node):
 def test_a_terminal_echoes_once_and_has_its_size(ctr, node):
     master, slave = pty.openpty()
     fcntl.ioctl(master, termios.TIOCSWINSZ, struct.pack("4H", 33, 111, 0, 0))
-    script = "tty; until stty size | grep 33; do :; done; read line; echo got $line; trap 'exit 5' INT; echo armed; while :; do sleep 1; done"
+    script = """
+        tty; until stty size | grep 33; do :; done; read line; echo got $line
+        trap 'exit 5' INT; echo armed; while :; do sleep 1; done
+    """
     argv = ctr.run_argv("once", "sh", "-c", script, options=["--rm", "--tty"])
     seen = b""
     client = node.space.popen(*argv, stdin=slave, stdout=slave, stderr=slave)

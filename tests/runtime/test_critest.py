@@ -38,7 +38,10 @@ USERS = {
 }
 PASSWD = b"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\nwww-data:x:33:33::/:/bin/sh\n"
 GROUP = b"root:x:0:\nnogroup:x:65534:\nwww-data:x:33:\n"
-NGINX = "daemon off; pid /var/run/nginx.pid; error_log stderr; events {} http { server { listen %d; return 200; } }"
+NGINX = """
+daemon off; pid /var/run/nginx.pid; error_log stderr;
+events {} http { server { listen %d; return 200; } }
+"""
 
 
 def add_images(registry, scratch):

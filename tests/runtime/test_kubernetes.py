@@ -132,8 +132,10 @@ def test_configuration_secrets_and_tokens_arrive_and_follow_updates(cluster, web
         cluster.sh("web", "cat /settings/text /hidden/text; stat -Lc ' %g %a' /hidden/text")
         == "firstfirst 2000 440"
     )
-    token = cluster.sh("web", "cat /var/run/secrets/kubernetes.io/serviceaccount/token")
-    script = f"curl -s --cacert /var/run/secrets/kubernetes.io/serviceaccount/ca.crt -H 'Authorization: Bearer {token}' https://$KUBERNETES_SERVICE_HOST/api"
+    account = "/var/run/secrets/kubernetes.io/serviceaccount"
+    token = cluster.sh("web", f"cat {account}/token")
+    url = "https://$KUBERNETES_SERVICE_HOST/api"
+    script = f"curl -s --cacert {account}/ca.crt -H 'Authorization: Bearer {token}' {url}"
     assert json.loads(cluster.sh("web", script, "-c", "sidecar"))["kind"] == "APIVersions"
     cluster.apply(*settings("second"))
     wait_until(lambda: cluster.sh("web", "cat /settings/text /hidden/text") == "secondsecond", "the update")

@@ -60,9 +60,7 @@ class Bundles:
     def create(self, *script, name=ID, **config):
         """Returns the file that has its output."""
         bundle = self.write(*script, name=name, **config)
-        self.node.space.shell(
-            f"space-runtime create --bundle {bundle} {name} </dev/null >{bundle}/log 2>&1 || ! cat {bundle}/log"
-        )
+        self.node.space.shell(f"cd {bundle}; space-runtime create {name} </dev/null >log 2>&1 || ! cat log")
         return bundle / "log"
 
     def start(self, *script, name=ID, **config):

@@ -1,4 +1,4 @@
-"""Kubernetes on one node, from its real programs. dnsmasq, in a pod behind a Service, stands in for CoreDNS."""
+"""Kubernetes on one node, from its real programs. dnsmasq, in a pod, stands in for CoreDNS."""
 
 import json
 import shutil
@@ -154,7 +154,8 @@ class Cluster:
         )
 
     def _start_dns(self):
-        options = f"--no-resolv --server={RESOLVER} --local=/cluster.local/ --host-record=web.ci.svc.cluster.local,{WEB}"
+        options = f"--no-resolv --server={RESOLVER} --local=/cluster.local/"
+        options += f" --host-record=web.ci.svc.cluster.local,{WEB}"
         server = container("dns", f"exec /usr/sbin/dnsmasq --no-daemon --user=root {options}", CURL_IMAGE)
         self.apply(
             pod("dns", server, runtimeClassName=None, terminationGracePeriodSeconds=0),

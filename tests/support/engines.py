@@ -1,7 +1,7 @@
 """A node in the closed world, with real container engines that have space-runtime as a runtime.
 
-The node is the world's host. What the engines write outside their own directories lands in mounts of its own, and the
-machine's sysctls are read-only to them.
+The node is the world's host. What the engines write outside their own directories lands in mounts of its
+own, and the machine's sysctls are read-only to them.
 """
 
 import contextlib
@@ -157,7 +157,7 @@ class Node:
 
 @contextlib.contextmanager
 def pod_network(node):
-    """The path of a namespace with POD's address, which the node routes to the world, and which it leaves unmasked."""
+    """The path of a namespace with POD's address, which the node routes to the world unmasked."""
     node("ip", "netns", "add", "pod")
     try:
         node.world.host.ip(
@@ -165,7 +165,8 @@ def pod_network(node):
             f"address add {POD_GATEWAY}/24 dev pod",
             "link set pod up",
         )
-        steps = f"link set lo up\nlink set eth0 up\naddress add {POD}/24 dev eth0\nroute add default via {POD_GATEWAY}\n"
+        steps = f"link set lo up\nlink set eth0 up\naddress add {POD}/24 dev eth0\n"
+        steps += f"route add default via {POD_GATEWAY}\n"
         node("ip", "-netns", "pod", "-batch", "-", input=steps)
         node.world.internet.ip(f"route replace {POD} via {HOST}")
         yield "/run/netns/pod"
@@ -268,7 +269,7 @@ class Podman:
             .read_text()
             .replace("/usr/local/bin/space-runtime", str(node.wrapper))
         )
-        own = f"""[engine]
+        own = """[engine]
             cgroup_manager = "cgroupfs"
             events_logger = "file"
             lock_type = "file"

@@ -93,7 +93,8 @@ void check_copy(const Copy& copy) {
   std::uint64_t bytes = 0;
   for (std::size_t index = 0; index < listing.size(); ++index) {
     const Listed& entry = listing[index];
-    if (S_ISREG(entry.mode) && (bytes += entry.size) > kMostBytes) too_large();
+    if (S_ISREG(entry.mode)) bytes += entry.size;
+    if (bytes > kMostBytes) too_large();
     if (!S_ISREG(entry.mode) && !S_ISDIR(entry.mode) && !S_ISLNK(entry.mode))
       refuse(name,
              cat("has the socket, device or FIFO ", entry.name, ", which cannot be reached from a microVM"));
