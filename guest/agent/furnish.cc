@@ -51,6 +51,7 @@ void receive_copy(const Message& header, Channel& channel) {
 
 void prepare_for_containers() {
   if (read_if_exists(cat("/sys/block/", kImageDrive, "/ro")) != "1\n") return;
+  put_trust_off();
   make_directories(kImages, 0755);
   // It fails for want of layers, but only once the kernel has loaded the module.
   mount("overlay", kImages, "overlay", MS_SILENT, nullptr);

@@ -35,6 +35,11 @@ std::string& current_ca() {
   return pem;
 }
 
+bool& is_put_off() {
+  static bool put_off = false;
+  return put_off;
+}
+
 bool is_present(const char* path) { return access(path, F_OK) == 0; }
 
 // A hashed directory numbers the certificates that share a subject, from 0 and without a gap.
@@ -146,8 +151,9 @@ void trust_ca(const std::string& pem) {
   const std::string whole = cat(trim(pem), '\n');
   if (whole == current_ca()) return;
   if (certificates_in(whole).empty()) throw Error(Exit::usage, "the CA", "not a certificate");
-  const std::string earlier = std::exchange(current_ca(), whole);
   attempt([&] { replace_file(kCaFile, whole, Durability::crash, 0644); });
+  if (is_put_off()) return;
+  const std::string earlier = std::exchange(current_ca(), whole);
   bool roots_were_current = false;
   attempt([&] { roots_were_current = roots().are_current(); });
   attempt([&] { update_disk(read_system_file(kAnchor), whole); });
@@ -159,7 +165,13 @@ void trust_ca(const std::string& pem) {
   attempt(run_new_ca_program);
 }
 
+void put_trust_off() { is_put_off() = true; }
+
 void refresh_trust() {
+  if (is_put_off() && exists(kCaFile)) {
+    is_put_off() = false;
+    attempt([] { trust_ca(gateway_ca()); });
+  }
   if (!current_ca().empty()) attempt(renew_java_store);
 }
 

@@ -21,6 +21,9 @@ void prepare_trust();
 // Puts `pem` in place of the CA that was installed before, on this boot or an earlier one.
 void trust_ca(const std::string& pem);
 
+// For a guest that is a pod: its containers need only gateway_ca(), so all else waits for refresh_trust().
+void put_trust_off();
+
 // Renews Java's store if the system's bundle has changed. For the agent itself, before it starts a program.
 void refresh_trust();
 

@@ -152,12 +152,14 @@ def test_a_pod_dials_from_its_own_network_and_is_reached_there(ctr, node, world,
         assert start(ctr, "second", "sleep 9999", f"--with-ns=network:{netns}", image=CURL_IMAGE) == []
         assert sh(ctr, "second", "curl -s https://api.example.test/whence") == "hello from api.example.test"
         assert world.requests("/whence")[0]["client"] == POD
+        (pod,) = node.space("ls", "-q").out.split()
+        assert node.space.sh(pod, "curl -s https://api.example.test") == "hello from api.example.test"
         assert sh(ctr, "second", f"curl -s {ORIGIN}/") == f"hello from {ORIGIN}"
         for address in (HOST, POD_GATEWAY):
             assert "own addresses" in sh(ctr, "second", f"curl -s {address}:8000")
         assert (
             f"{POD} is one of the host's own"
-            in node.space("policy", "check", *node.space("ls", "-q").out.split(), f"{POD}:80", code=None).out
+            in node.space("policy", "check", pod, f"{POD}:80", code=None).out
         )
 
         def fetch(address, *where):
