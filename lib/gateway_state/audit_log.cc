@@ -27,8 +27,13 @@ std::uint64_t cut_unfinished_line(const Fd& file) {
 std::string audit_time() {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   const auto milliseconds = std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
-  std::string text = format_time(milliseconds / 1000);
-  return text.insert(text.size() - 1, "." + std::to_string(1000 + milliseconds % 1000).substr(1));
+  // Under load, a hundred entries come in the same millisecond.
+  thread_local std::pair<std::int64_t, std::string> last;
+  if (std::exchange(last.first, milliseconds) != milliseconds) {
+    std::string& text = last.second = format_time(milliseconds / 1000);
+    text.insert(text.size() - 1, "." + std::to_string(1000 + milliseconds % 1000).substr(1));
+  }
+  return last.second;
 }
 
 AuditEntry::AuditEntry(std::string_view event) {
@@ -41,13 +46,14 @@ void AuditEntry::add_key(std::string_view key) { members_.append(",\"").append(k
 
 void AuditEntry::add_text(std::string_view text) {
   members_ += '"';
-  for (const char c : text) {
-    if (c == '"' || c == '\\') members_ += '\\';
-    if (c >= ' ' && c <= '~') {
-      members_ += c;
-    } else {
-      members_ += '%' + to_hex({&c, 1});
-    }
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  for (;;) {
+    const auto plain = static_cast<std::size_t>(std::ranges::find_if_not(text, is_plain) - text.begin());
+    members_ += text.substr(0, plain);
+    if (plain == text.size()) break;
+    const char c = text[plain];
+    members_ += c == '"' || c == '\\' ? cat('\\', c) : '%' + to_hex({&c, 1});
+    text.remove_prefix(plain + 1);
   }
   members_ += '"';
 }
