@@ -2,10 +2,13 @@
 
 #include <linux/btrfs.h>
 #include <linux/btrfs_tree.h>
+#include <linux/magic.h>
 #include <sys/ioctl.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "common/error.h"
@@ -19,12 +22,18 @@ struct Piece {
   ByteRange in_file;
   std::uint64_t extent;  // its address
   std::uint64_t extent_bytes;
+  std::uint64_t offset;  // in the extent
 };
 
 struct stat examine(const Fd& file) {
   struct stat status{};
   check(fstat(file.get(), &status), "examine a file");
   return status;
+}
+
+bool is_on_btrfs(const Fd& file) {
+  struct statfs status{};
+  return fstatfs(file.get(), &status) == 0 && status.f_type == BTRFS_SUPER_MAGIC;
 }
 
 // From the file system's own tree. FIEMAP does not say how large an extent is, and is slow on clones.
@@ -51,8 +60,10 @@ std::vector<Piece> pieces_of(const Fd& file) {
       at += header.len;
       search.key.min_offset = header.offset + 1;
       if (item.type == BTRFS_FILE_EXTENT_INLINE || item.disk_bytenr == 0) continue;
-      pieces.push_back(
-          {{header.offset, header.offset + item.num_bytes}, item.disk_bytenr, item.disk_num_bytes});
+      pieces.push_back({{header.offset, header.offset + item.num_bytes},
+                        item.disk_bytenr,
+                        item.disk_num_bytes,
+                        item.offset});
     }
   }
 }
@@ -101,6 +112,40 @@ FileExtents extents_of(const std::string& path) {
     extents.unwritten_bytes -= std::min(extents.unwritten_bytes, piece.in_file.size());
   }
   return extents;
+}
+
+std::vector<ByteRange> unshared_ranges(const Fd& one, const Fd& other) {
+  if (!is_on_btrfs(one) || !is_on_btrfs(other)) return {{0, UINT64_MAX}};
+  // After an fsync, the tree may still name the extents that a write has replaced.
+  check(syncfs(one.get()), "sync the volume");
+  // From each offset on, what each file has there: an extent, and how far the file is shifted against it.
+  using Place = std::pair<std::uint64_t, std::uint64_t>;
+  std::map<std::uint64_t, std::array<std::optional<Place>, 2>> turns;
+  for (std::size_t side = 0; const Fd* file : {&one, &other}) {
+    for (const Piece& piece : pieces_of(*file)) {
+      turns[piece.in_file.begin].at(side) = Place(piece.extent, piece.in_file.begin - piece.offset);
+      turns[piece.in_file.end].at(side) = Place();
+    }
+    ++side;
+  }
+  // A small file is kept in no extent, and a shorter one may end within a block that it shares.
+  constexpr std::uint64_t kBlock = 4096;
+  const auto [shorter, longer] = std::minmax({examine(one).st_size, examine(other).st_size});
+  const std::uint64_t end = shorter == longer ? UINT64_MAX : shorter / kBlock * kBlock;
+  std::vector<ByteRange> ranges{{0, std::min(kBlock, end)}};
+  const auto add = [&](std::uint64_t from, std::uint64_t to) {
+    if (from > ranges.back().end) ranges.push_back({from, to});
+    ranges.back().end = std::max(ranges.back().end, to);
+  };
+  std::array<Place, 2> now{};
+  std::uint64_t since = 0;
+  for (const auto& [offset, places] : turns) {
+    if (now[0] != now[1] && since < end) add(since, offset);
+    now = {places[0].value_or(now[0]), places[1].value_or(now[1])};
+    since = offset;
+  }
+  if (shorter != longer) add(end, UINT64_MAX);
+  return ranges;
 }
 
 void punch_holes(const Fd& file, const std::vector<ByteRange>& ranges) {

@@ -21,6 +21,10 @@ struct FileExtents {
 // A missing file has none.
 FileExtents extents_of(const std::string& path);
 
+// Where two files of one file system may differ, in order: wherever they do not share their storage. On
+// anything but btrfs, that is everywhere.
+std::vector<ByteRange> unshared_ranges(const Fd& one, const Fd& other);
+
 // Turns ranges, which are in order, into holes. Where that leaves little of an extent, the rest is written
 // anew so that the extent can go. The caller syncs.
 void punch_holes(const Fd& file, const std::vector<ByteRange>& ranges);

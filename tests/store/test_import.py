@@ -108,6 +108,30 @@ def test_checkpoints_and_a_stopped_disk_travel(hosts):
     assert starts == {"z": b"firstT", "same": b"firstT", "a": b"second"}
 
 
+@pytest.mark.parametrize("edits", [1, 5, 40])
+def test_any_change_to_a_disk_that_shares_its_storage_travels(hosts, edits):
+    a, b = hosts(2)
+    chance, size = random.Random(edits), 8 * MIB
+    images = streams.snapshot(chance.randbytes(size))
+    images += streams.image({"disk.img": b"present"}, {"disk.img": MACHINE["disk"]})
+    marks = {"before": {"snapshot": 0, "time": 9}}
+    made = a("import", input=streams.sandbox(images, resume=None, checkpoints=marks)).descriptor
+    disk = a.root / "store/sandboxes" / made["id"] / "disk.img"
+    with disk.open("r+b", buffering=0) as file:
+        for edit in range(edits):
+            at, length = chance.randrange(size // 2, size + MIB), chance.randrange(1, 20000)
+            if edit % 3 == 0:
+                os.pwrite(file.fileno(), chance.randbytes(length), at)
+            elif edit % 3 == 1:
+                a.tool("fallocate", "--punch-hole", "--offset", at, "--length", length, disk)
+            else:  # the same extent, at another offset
+                os.copy_file_range(file.fileno(), file.fileno(), 8192, edit * 4096, at // 4096 * 4096)
+    stream = a("export", "a").stdout
+    arrived = b.root / "store/sandboxes" / b("import", input=stream).descriptor["id"] / "disk.img"
+    a.tool("cmp", disk, arrived)
+    assert len(stream) < size + MIB
+
+
 def test_what_the_other_side_has_is_left_out(hosts):
     a, b = hosts(2)
     a(

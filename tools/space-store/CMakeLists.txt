@@ -1,4 +1,4 @@
-space_library(stream DIRECTORY stream USES common PACKAGES libzstd libsodium)
+space_library(stream DIRECTORY stream USES common btrfs PACKAGES libzstd libsodium)
 space_library(bucket DIRECTORY bucket USES common os aws stream PACKAGES pugixml)
 space_library(parcel DIRECTORY parcel USES common os root btrfs sandbox policy gateway_state installation vmm
               snapshot stream)

@@ -2,8 +2,8 @@
 //
 // Each 4 KiB block that differs goes as zeros, as a copy of an earlier block of the same image, or as data.
 // Copies matter because whatever a guest has read or written lately is in its page cache as well as on its
-// disk, further apart than any compressor looks. Blocks are compared by content, so it does not matter how
-// the two directories came to be.
+// disk, further apart than any compressor looks. Blocks are compared by content, unless the two files share
+// their storage, so it does not matter how the two directories came to be.
 #pragma once
 
 #include <array>

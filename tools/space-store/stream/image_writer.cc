@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "btrfs/extents.h"
 #include "common/file.h"
 #include "common/text.h"
 #include "stream/image.h"
@@ -14,6 +15,9 @@ constexpr std::uint64_t kBlockBytes = 4 * kKiB;
 constexpr std::uint64_t kWindowBytes = kMiB;
 // About 40 MiB of index for 4 GiB of blocks. Past that, blocks go as data although a copy would do.
 constexpr std::size_t kMostIndexed = 1U << 20U;
+// A changed block is often a copy of an unchanged one, as when the guest has read a file. But to find those
+// means to read them, so that is done only for this many times as much as has changed.
+constexpr std::uint64_t kSearchFactor = 8;
 
 // A missing file reads as zeros, and so does whatever lies past its end.
 class BlockFile {
@@ -23,6 +27,10 @@ class BlockFile {
 
   bool exists() const { return static_cast<bool>(file_); }
   std::uint64_t size() const { return check(lseek(file_.get(), 0, SEEK_END), "measure", path_); }
+
+  std::vector<ByteRange> changes_since(const BlockFile& before) const {
+    return before.exists() ? unshared_ranges(file_, before.file_) : std::vector<ByteRange>{{0, UINT64_MAX}};
+  }
 
   std::uint64_t next_data(std::uint64_t from) const {
     const off_t at = file_ ? lseek(file_.get(), static_cast<off_t>(from), SEEK_DATA) : -1;
@@ -75,26 +83,44 @@ class ImageWriter {
       if (files_[file].exists()) sizes.set(kImageFiles.at(file), files_[file].size());
     }
     out_.write_document(Json::object({{"files", sizes}}));
+    std::map<std::size_t, Difference> differences;
     for (std::size_t file = 0; file < files_.size(); ++file) {
       if (!files_[file].exists()) continue;
-      write_file(file, parent ? BlockFile(cat(*parent, '/', kImageFiles.at(file))) : BlockFile());
+      Difference& difference = differences[file];
+      if (parent) difference.before = BlockFile(cat(*parent, '/', kImageFiles.at(file)));
+      difference.ranges = files_[file].changes_since(difference.before);
+      for (const ByteRange& range : difference.ranges) {
+        if (range.end != UINT64_MAX) search_bytes_ += kSearchFactor * range.size();
+      }
     }
+    for (const auto& [file, difference] : differences) write_file(file, difference);
   }
 
  private:
-  void write_file(std::size_t file, const BlockFile& before) {
+  struct Difference {
+    BlockFile before;
+    std::vector<ByteRange> ranges;  // elsewhere the two are the same
+  };
+
+  void write_file(std::size_t file, const Difference& difference) {
+    const BlockFile& before = difference.before;
+    auto range = difference.ranges.begin();
     const BlockFile& now = files_[file];
     const std::uint64_t size = now.size();
     std::string ours;
     std::string theirs;
-    for (std::uint64_t offset = 0;; offset += kWindowBytes) {
-      offset = std::min(now.next_data(offset), before.next_data(offset));
+    for (std::uint64_t offset = 0;; offset += ours.size()) {
+      offset = std::min(now.next_data(offset), before.next_data(offset)) / kBlockBytes * kBlockBytes;
+      while (range != difference.ranges.end() && range->end <= offset) ++range;
+      const ByteRange next = range != difference.ranges.end() ? *range : ByteRange{UINT64_MAX, UINT64_MAX};
+      if (search_bytes_ == 0) offset = std::max(offset, next.begin);
       if (offset >= size) break;
-      offset -= offset % kBlockBytes;
-      ours.resize(std::min(kWindowBytes, size - offset));
-      theirs.resize(ours.size());
+      const bool may_differ = offset >= next.begin;
+      ours.resize(std::min({kWindowBytes, size - offset, (may_differ ? next.end : next.begin) - offset}));
       now.read(offset, ours);
-      before.read(offset, theirs);
+      theirs = ours;
+      if (may_differ) before.read(offset, theirs);
+      if (!may_differ) search_bytes_ -= std::min<std::uint64_t>(search_bytes_, ours.size());
       for (std::size_t at = 0; at < ours.size(); at += kBlockBytes) {
         add_block({file, offset + at}, std::string_view(ours).substr(at, kBlockBytes),
                   std::string_view(theirs).substr(at, kBlockBytes));
@@ -161,6 +187,7 @@ class ImageWriter {
   std::unordered_map<std::size_t, Place> index_;
   Run run_;
   std::string data_;
+  std::uint64_t search_bytes_ = 0;
 };
 
 }  // namespace
