@@ -1,6 +1,7 @@
 #include "os/process.h"
 
 #include <grp.h>
+#include <linux/sched.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -72,6 +73,17 @@ void arrange_descriptors(std::map<int, int> fds, Fd& keep) {
     const std::string message = cat(static_cast<char>(exit_code_of(error)), error.what());
     _exit(write(failure.get(), message.data(), message.size()) < 0 ? 126 : 127);
   }
+}
+
+pid_t clone_for(const Spawn& request) {
+  if (request.cgroup < 0)
+    return request.namespaces == 0
+               ? fork()
+               : static_cast<pid_t>(syscall(SYS_clone, request.namespaces | SIGCHLD, 0, 0, 0, 0));
+  clone_args arguments{.flags = request.namespaces | CLONE_INTO_CGROUP,
+                       .exit_signal = SIGCHLD,
+                       .cgroup = static_cast<__u64>(request.cgroup)};
+  return static_cast<pid_t>(syscall(SYS_clone3, &arguments, sizeof arguments));
 }
 
 std::string last_lines(const Fd& file) {
@@ -149,8 +161,7 @@ ProcessId spawn(const Spawn& request) {
   const auto program = find_program(request.program.empty() ? request.argv.at(0) : request.program);
   if (!program) throw Error(Exit::unsupported, request.argv[0], "not installed", "see space doctor");
   Pipe failure = make_pipe();
-  const auto pid = static_cast<pid_t>(
-      request.namespaces == 0 ? fork() : syscall(SYS_clone, request.namespaces | SIGCHLD, 0, 0, 0, 0));
+  const pid_t pid = clone_for(request);
   if (check(pid, "start", *program) == 0) {
     failure.read.reset();
     become_child(request, *program, std::move(failure.write));

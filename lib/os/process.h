@@ -61,6 +61,8 @@ struct Spawn {
   std::function<void()> prepare;
   // The file to execute, if it is not the one that argv[0] names.
   std::string program = {};
+  // A directory of cgroup v2 for it to begin in.
+  int cgroup = -1;
 };
 
 // Returns once the program has been executed. The caller must have a single thread.

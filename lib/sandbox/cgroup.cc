@@ -202,6 +202,17 @@ void Cgroup::create(const CgroupLimits& limits) const {
   }
 }
 
+// On v2, to move a process would wait for an RCU grace period.
+ProcessId Cgroup::spawn(Spawn request) const {
+  const Fd directory = unified() ? open_file(cat(kMount, '/', name_), O_PATH | O_DIRECTORY) : Fd();
+  request.cgroup = directory.get();
+  request.prepare = [&, then = std::move(request.prepare)] {
+    if (!directory) join();
+    if (then) then();
+  };
+  return space::spawn(request);
+}
+
 void Cgroup::join() const { enter(name_); }
 
 void Cgroup::leave() { enter(unified() && space::exists(cat(kMount, "/init")) ? "init" : "."); }

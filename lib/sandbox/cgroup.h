@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "os/process.h"
 #include "root/root.h"
 
 namespace space {
@@ -30,6 +31,8 @@ class Cgroup {
   void make() const;
   // Throws Exit::unsupported, with the reason, if the limits cannot be applied.
   void create(const CgroupLimits& limits) const;
+  // The program is in it before its `prepare` runs.
+  ProcessId spawn(Spawn request) const;
   // Moves the calling process, which must have one thread.
   void join() const;
   // Kills what is in it, and waits.

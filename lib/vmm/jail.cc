@@ -27,7 +27,6 @@ ProcessId Jail::spawn(Spawn request) const {
   request.namespaces = CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS;
   request.fds[STDERR_FILENO] = log_fd;
   request.prepare = [this, furnish = std::move(request.prepare)] {
-    cgroup.join();
     check(setns(netns.get(), CLONE_NEWNET), "enter the network namespace");
     limit(RLIMIT_CORE, 0);
     limit(RLIMIT_FSIZE, largest_file_bytes);
@@ -37,7 +36,7 @@ ProcessId Jail::spawn(Spawn request) const {
           mount_point);
     furnish();
   };
-  return space::spawn(request);
+  return cgroup.spawn(request);
 }
 
 void bind_into_jail(const std::string& source, const std::string& target, Binding binding) {

@@ -48,8 +48,7 @@ void set_limit(int resource, rlim_t value) {
   check(setrlimit(resource, &limit), "set a limit");
 }
 
-void enter(const Cgroup& cgroup) {
-  cgroup.join();
+void set_limits() {
   set_limit(RLIMIT_NOFILE, kOpenFiles);
   set_limit(RLIMIT_CORE, 0);
 }
@@ -64,18 +63,19 @@ std::vector<ProcessId> launch_gateway(const GatewayFiles& files, const Fd& netns
   const auto [monitor_end, front_end] = make_socket_pair(SOCK_SEQPACKET);
   const Fd log = open_file(files.error_log(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
 
-  const ProcessId front = spawn({.argv = {helper_path("space-front"), cat(sandbox_uid(netns, Role::front))},
-                                 .env = std::vector<std::string>{},
-                                 .fds = {{STDERR_FILENO, log.get()},
-                                         {gateway::kFrontMonitorFd, front_end.get()},
-                                         {gateway::kFrontListenerFd, guest.tcp.get()},
-                                         {gateway::kFrontDnsFd, guest.dns.get()},
-                                         {gateway::kFrontNetnsFd, netns.get()}},
-                                 .detach = true,
-                                 .prepare = [&] {
-                                   enter(cgroup);
-                                   set_limit(RLIMIT_FSIZE, kFrontFileBytes);
-                                 }});
+  const ProcessId front =
+      cgroup.spawn({.argv = {helper_path("space-front"), cat(sandbox_uid(netns, Role::front))},
+                    .env = std::vector<std::string>{},
+                    .fds = {{STDERR_FILENO, log.get()},
+                            {gateway::kFrontMonitorFd, front_end.get()},
+                            {gateway::kFrontListenerFd, guest.tcp.get()},
+                            {gateway::kFrontDnsFd, guest.dns.get()},
+                            {gateway::kFrontNetnsFd, netns.get()}},
+                    .detach = true,
+                    .prepare = [&] {
+                      set_limits();
+                      set_limit(RLIMIT_FSIZE, kFrontFileBytes);
+                    }});
   const Spawn monitor{.argv = {helper_path("space-monitor"), files.id(), files.family()},
                       .variables = {{"SPACE_ROOT", files.root().path()}},
                       .fds = {{STDERR_FILENO, log.get()},
@@ -83,9 +83,9 @@ std::vector<ProcessId> launch_gateway(const GatewayFiles& files, const Fd& netns
                               {kMonitorControlFd, control.get()},
                               {kMonitorNetnsFd, netns.get()}},
                       .detach = true,
-                      .prepare = [&] { enter(cgroup); }};
+                      .prepare = set_limits};
   // A link may have to wake the sandbox that it leads to.
-  return {spawn(driver::without_environment(monitor, files.root())), front};
+  return {cgroup.spawn(driver::without_environment(monitor, files.root())), front};
 }
 
 std::string first_complaint(const GatewayFiles& files) {

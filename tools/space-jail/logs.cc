@@ -33,7 +33,7 @@ Logs::Logs(const Sandbox& sandbox, const Cgroup& cgroup, const Fd& netns)
   Pipe console = make_pipe();
   console_ = std::move(console.write);
 
-  logger_ = spawn({
+  logger_ = cgroup.spawn({
       .argv = {helper_path("space-logger"), cat(sandbox_uid(netns, Role::logger))},
       .env = std::vector<std::string>{},
       .fds = {{3, console.read.get()},
@@ -43,11 +43,7 @@ Logs::Logs(const Sandbox& sandbox, const Cgroup& cgroup, const Fd& netns)
               {7, guest_end.get()},
               {8, disk_errors.get()}},
       .detach = true,
-      .prepare =
-          [&] {
-            cgroup.join();
-            check(setns(netns.get(), CLONE_NEWNET), "enter the network namespace");
-          },
+      .prepare = [&] { check(setns(netns.get(), CLONE_NEWNET), "enter the network namespace"); },
   });
 }
 

@@ -25,13 +25,12 @@ ProcessId start_publisher(const Sandbox& sandbox, const std::vector<Listener>& l
   Spawn request{.argv = {helper_path("space-publisher"), sandbox.id()},
                 .variables = {{"SPACE_ROOT", sandbox.root().path()}},
                 .fds = {{STDERR_FILENO, log.get()}},
-                .detach = true,
-                .prepare = [&] { cgroup.join(); }};
+                .detach = true};
   for (int fd = STDERR_FILENO + 1; const Listener& listener : listeners) {
     request.argv.push_back(cat(listener.port.guest_port));
     request.fds[fd++] = listener.socket.get();
   }
-  return spawn(driver::without_environment(request, sandbox.root()));
+  return cgroup.spawn(driver::without_environment(request, sandbox.root()));
 }
 
 }  // namespace
