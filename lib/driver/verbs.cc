@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "common/file.h"
+
 namespace space::driver {
 
 Spawn without_environment(Spawn request, const Root& root) {
@@ -46,11 +48,23 @@ Exit suspend(const Root& root, const std::string& id) {
   return exit_from(run(without_environment(verb(root, {"suspend", id}), root)));
 }
 
-ProcessId refill_pool(const Root& root, const std::string& key) {
+void refill_pool(const Root& root, const std::string& key, const ProcessId& first) {
   Spawn request = without_environment(verb(root.of_tenant({}), {"pool", "--refill", key}), root);
   request.fds.clear();
   request.detach = true;
-  return spawn(request);
+  if (check(fork(), "start a process") > 0) return;
+  // Our caller's locks and pipes must end when it does.
+  close_range(STDERR_FILENO + 1, ~0U, 0);
+  setsid();
+  try {
+    const Fd null = open_file("/dev/null", O_RDWR);
+    for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(null.get(), fd);
+    first.wait(200ms);
+    spawn(request);
+  } catch (const std::exception&) {
+    _exit(1);  // the next create tries again
+  }
+  _exit(0);
 }
 
 }  // namespace space::driver

@@ -22,7 +22,7 @@ Exit wake(const Root& root, const std::string& name_or_id);
 Exit wake_once(const Root& root, const std::string& id);
 Exit suspend(const Root& root, const std::string& id);
 
-// In the background, and in a session of its own. The result is the caller's child.
-ProcessId refill_pool(const Root& root, const std::string& key);
+// In the background, and in a session of its own. It gives `first` a moment to end, so as not to slow it.
+void refill_pool(const Root& root, const std::string& key, const ProcessId& first);
 
 }  // namespace space::driver

@@ -48,7 +48,9 @@ std::optional<Sandbox> take_from_pool(const Root& root, const Record& record) {
   const WarmPool pool = WarmPool::serving(record);
   if (!exists(pool.directory(root))) return std::nullopt;
   auto claimed = claim_from_pool(root, pool, record, christen);
-  driver::refill_pool(root, pool.key);
+  const std::vector<ProcessId> drivers =
+      claimed ? claimed->record().lifecycle.drivers : std::vector<ProcessId>();
+  driver::refill_pool(root, pool.key, drivers.empty() ? ProcessId() : drivers.front());
   return claimed;
 }
 
