@@ -55,6 +55,27 @@ def test_each_request_of_a_connection_is_checked(stage, sni):
     assert [guest.message()[0].status for _ in range(3)] == [200, 403, 200]
 
 
+@pytest.mark.parametrize(("sni", "host"), [(OPEN, DENIED), (DENIED, DENIED), (DENIED, OPEN), (API, OPEN)])
+def test_a_resumed_session_is_checked_like_a_new_one(stage, sni, host):
+    context = stage.client_context()
+    context.check_hostname = False
+
+    def connect(name, session=None):
+        return context.wrap_socket(stage.dial(443), server_hostname=name, session=session)
+
+    with connect(OPEN) as first:
+        guest = Http1(first)
+        guest.send(request(DENIED))
+        guest.message()  # the ticket came before it
+        session = first.session
+    with connect(sni, session) as second:
+        assert second.session_reused or sni != OPEN
+        guest = Http1(second)
+        guest.send(request(host))
+        assert guest.message()[0].status == 403
+    assert not stage.was_dialled()
+
+
 def test_http2_names_must_agree_too(stage):
     guest = stage.guest(OPEN, http2=True)
     streams = [guest.request(DENIED), guest.request(OPEN, "/", ("host", DENIED))]

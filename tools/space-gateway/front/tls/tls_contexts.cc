@@ -63,7 +63,8 @@ struct TlsContexts::GuestSide {
   explicit GuestSide(const Secret& pem) : authority(pem.reveal()) {
     require(SSL_CTX_use_PrivateKey(context.get(), authority.leaf_key()) == 1, "the gateway's key");
     SSL_CTX_set_alpn_select_cb(context.get(), choose_protocol, nullptr);
-    // A client that resumes is spared a certificate, which is slow to check. Its hello is judged all the same.
+    // A client that resumes is spared a certificate, which is slow to check. Its hello is judged all the
+    // same.
     SSL_CTX_clear_options(context.get(), SSL_OP_NO_TICKET);
     require(SSL_CTX_set_num_tickets(context.get(), 1) == 1, "a TLS context");
   }
