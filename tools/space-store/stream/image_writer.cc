@@ -109,7 +109,7 @@ class ImageWriter {
     const std::uint64_t size = now.size();
     std::string ours;
     std::string theirs;
-    for (std::uint64_t offset = 0;; offset += ours.size()) {
+    for (std::uint64_t offset = 0; offset < size; offset += ours.size()) {
       offset = std::min(now.next_data(offset), before.next_data(offset)) / kBlockBytes * kBlockBytes;
       while (range != difference.ranges.end() && range->end <= offset) ++range;
       const ByteRange next = range != difference.ranges.end() ? *range : ByteRange{UINT64_MAX, UINT64_MAX};
