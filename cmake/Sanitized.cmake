@@ -6,7 +6,7 @@ space_library(sanitizer_runtime DIRECTORY tests/sanitized USES common os)
 
 get_property(targets GLOBAL PROPERTY SPACE_TARGETS)
 set(programs ${targets})
-list(FILTER programs INCLUDE REGEX "^unit-|^space-(audit|aws-secret|front|gateway|monitor|policy|resolver|secret)$")
+list(FILTER programs INCLUDE REGEX "^unit-|^space-(audit|authority|aws-secret|front|gateway|monitor|policy|resolver|secret)$")
 foreach(program ${programs})
   target_link_libraries(${program} PRIVATE $<TARGET_OBJECTS:sanitizer_runtime> sanitizer_runtime)
 endforeach()

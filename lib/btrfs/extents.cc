@@ -2,15 +2,14 @@
 
 #include <linux/btrfs.h>
 #include <linux/btrfs_tree.h>
-#include <linux/magic.h>
 #include <sys/ioctl.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 
+#include "btrfs/mount.h"
 #include "common/error.h"
 #include "common/file.h"
 #include "common/units.h"
@@ -29,11 +28,6 @@ struct stat examine(const Fd& file) {
   struct stat status{};
   check(fstat(file.get(), &status), "examine a file");
   return status;
-}
-
-bool is_on_btrfs(const Fd& file) {
-  struct statfs status{};
-  return fstatfs(file.get(), &status) == 0 && status.f_type == BTRFS_SUPER_MAGIC;
 }
 
 // From the file system's own tree. FIEMAP does not say how large an extent is, and is slow on clones.
@@ -115,9 +109,7 @@ FileExtents extents_of(const std::string& path) {
 }
 
 std::vector<ByteRange> unshared_ranges(const Fd& one, const Fd& other) {
-  if (!is_on_btrfs(one) || !is_on_btrfs(other)) return {{0, UINT64_MAX}};
-  // After an fsync, the tree may still name the extents that a write has replaced.
-  check(syncfs(one.get()), "sync the volume");
+  if (!on_btrfs(one.proc_path()) || !on_btrfs(other.proc_path())) return {{0, UINT64_MAX}};
   // From each offset on, what each file has there: an extent, and how far the file is shifted against it.
   using Place = std::pair<std::uint64_t, std::uint64_t>;
   std::map<std::uint64_t, std::array<std::optional<Place>, 2>> turns;

@@ -22,7 +22,8 @@ struct FileExtents {
 FileExtents extents_of(const std::string& path);
 
 // Where two files of one file system may differ, in order: wherever they do not share their storage. On
-// anything but btrfs, that is everywhere.
+// anything but btrfs, that is everywhere. The file system must have been synced: after a mere fsync, its tree
+// may still name the extents that a write has replaced.
 std::vector<ByteRange> unshared_ranges(const Fd& one, const Fd& other);
 
 // Turns ranges, which are in order, into holes. Where that leaves little of an extent, the rest is written

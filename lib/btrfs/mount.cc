@@ -23,11 +23,6 @@ struct LoopDevice {
   Fd fd;  // the device detaches itself once it is neither open nor mounted
 };
 
-bool on_btrfs(const std::string& path) {
-  struct statfs status{};
-  return statfs(path.c_str(), &status) == 0 && status.f_type == BTRFS_SUPER_MAGIC;
-}
-
 std::uint64_t image_size(const Root& root) {
   if (const auto setting = root.setting("SPACE_POOL_SIZE")) return parse_size(*setting, "SPACE_POOL_SIZE");
   struct statfs status{};
@@ -77,6 +72,11 @@ LoopDevice attach_loop_device(const std::string& image) {
 }
 
 }  // namespace
+
+bool on_btrfs(const std::string& path) {
+  struct statfs status{};
+  return statfs(path.c_str(), &status) == 0 && status.f_type == BTRFS_SUPER_MAGIC;
+}
 
 void mount_volume(const Root& root) {
   const std::string volume = root.path("store");

@@ -4,6 +4,8 @@
 
 namespace space {
 
+bool on_btrfs(const std::string& path);
+
 // Makes sure that the root's `store` directory is on btrfs. Where the root itself is not, that is a sparse
 // file on a loop device, which is made on first use and mounted again after a reboot.
 void mount_volume(const Root& root);

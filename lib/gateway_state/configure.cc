@@ -43,7 +43,7 @@ void check_settings(const LocalSettings& settings, const Policy& policy) {
   // A sandbox with no egress must not fail on a proxy that it would never use.
   if (!has_egress(policy)) return;
   Proxy::parse(settings.proxy);
-  settings.open_trust_store();
+  settings.check_trust_file();
 }
 
 void store_policy(const GatewayFiles& files, Record& record, const Policy& wanted, Durability survives) {

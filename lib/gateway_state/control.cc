@@ -3,6 +3,7 @@
 #include <array>
 
 #include "common/error.h"
+#include "common/file.h"
 #include "common/report.h"
 #include "common/text.h"
 #include "os/unix_socket.h"
@@ -33,6 +34,13 @@ bool ask_monitor(const GatewayFiles& files, std::string_view request, Deadline d
   reply.version(1);
   if (!reply.has("error")) return true;
   throw Error(static_cast<Exit>(reply["error"]["code"].integer()), {}, reply["error"]["message"].string());
+}
+
+void await_gateway(const GatewayFiles& files) {
+  if (ask_monitor(files, kReload)) return;
+  const std::string log = read_if_exists(files.error_log()).value_or("");
+  throw Error(Exit::failed, {},
+              "the gateway ended as it started: " + (log.empty() ? "it said nothing" : log.substr(0, log.find('\n'))));
 }
 
 void flush_audit_log(const GatewayFiles& files) {

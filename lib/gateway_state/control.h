@@ -18,6 +18,9 @@ constexpr std::size_t kMaxControlBytes = 4096;
 // Returns false if no monitor is there, or it ended without an answer. Throws what the monitor reports.
 bool ask_monitor(const GatewayFiles& files, std::string_view request, Deadline deadline = 60s);
 
+// For a gateway that has just been launched: returns once it has its CA and traffic flows.
+void await_gateway(const GatewayFiles& files);
+
 // Asks for kFlush, and only warns if the monitor does not answer.
 void flush_audit_log(const GatewayFiles& files);
 

@@ -34,6 +34,15 @@ void GatewayFiles::detach_secret(std::string_view variable) const {
   replace_file(secret_tags(), Json::object({{"v", 1}, {"tags", tags}}).dump() + '\n');
 }
 
+bool GatewayFiles::has_authority() const {
+  // A power loss before the first sync can leave a file empty.
+  const auto has_content = [](const std::string& path) {
+    const auto status = status_of(path);
+    return status && status->st_size > 0;
+  };
+  return has_content(ca_key()) && has_content(ca_certificate());
+}
+
 bool GatewayFiles::has_relatives() const {
   return list_directory(root_.family_dir(family_) + "/members").size() > 1;
 }

@@ -36,6 +36,7 @@ class GatewayFiles {
   // Shared by the family. The key's file holds the certificate too.
   std::string ca_certificate() const { return root_.family_dir(family_) + "/ca.pem"; }
   std::string ca_key() const { return root_.family_dir(family_) + "/ca.key"; }
+  bool has_authority() const;
   std::string use_counts() const { return root_.family_dir(family_) + "/uses.json"; }
   Fd lock_family() const {
     return lock_file(root_.family_dir(family_) + "/gateway.lock", root_.wait_for("family " + family_));

@@ -93,15 +93,18 @@ void LocalSettings::save(const std::string& path, Durability survives) const {
   replace_file(path, json.dump() + '\n', survives);
 }
 
+void LocalSettings::check_trust_file() const {
+  if (!trust_file.empty() && access(trust_file.c_str(), R_OK) < 0)
+    throw Error(Exit::usage, "SSL_CERT_FILE", Error::from_errno("read", trust_file));
+}
+
 Fd LocalSettings::open_trust_store() const {
   if (trust_file.empty() && trust_directories.empty()) {
     for (const char* path : kSystemBundles) {
       if (Fd bundle = open_if_exists(path, O_RDONLY)) return bundle;
     }
   }
-  if (!trust_file.empty() && access(trust_file.c_str(), R_OK) < 0) {
-    throw Error(Exit::usage, "SSL_CERT_FILE", Error::from_errno("read", trust_file));
-  }
+  check_trust_file();
   if (!trust_file.empty() && trust_directories.empty()) return open_file(trust_file, O_RDONLY);
   // On a host that trusts nothing this stays empty, and no origin is verified.
   Fd bundle = memory_file();

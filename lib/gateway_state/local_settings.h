@@ -40,6 +40,7 @@ struct LocalSettings {
 
   // The certificates, in PEM, against which origins are verified.
   Fd open_trust_store() const;
+  void check_trust_file() const;
 
   bool operator==(const LocalSettings&) const = default;
 };

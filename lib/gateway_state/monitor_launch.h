@@ -1,8 +1,8 @@
 // How the gateway's monitor is started.
 //
 // The launcher runs `space-monitor ID FAMILY` as root, in the host's network namespace and the sandbox's
-// cgroup, with SPACE_ROOT and the descriptors below. It serves the front from the first reload on
-// (control.h), and ends when the front does, or on SIGTERM.
+// cgroup, with SPACE_ROOT and the descriptors below. It has the family's CA made if there is none, and
+// reads its files. It ends when the front does, or on SIGTERM.
 #pragma once
 
 namespace space {

@@ -125,7 +125,7 @@ State Step::follow(Direction direction) {
 void Step::finish() {
   finish_lifecycle(record());
   ticket_.reset();
-  input_.erase("idle").erase("deadline");
+  input_.erase("idle").erase("deadline").erase(kGatewayStarting);
 }
 
 void Step::emit_instead(const Json& descriptor) {

@@ -14,6 +14,9 @@
 
 namespace space {
 
+// A note from `space-gateway --no-wait` to space-jail.
+constexpr std::string_view kGatewayStarting = "gateway_starting";
+
 // One sandbox, locked, with the descriptor that selected it.
 class Step {
  public:
@@ -32,6 +35,8 @@ class Step {
   void finish();
   bool in_lifecycle() const { return ticket_.has_value(); }
 
+  // Leaves a note in the descriptor for a later step of this lifecycle.
+  void pass_on(std::string_view note) { input_.set(note, true); }
   // Sends another sandbox down the pipe, at once, and nothing for this one.
   void emit_instead(const Json& descriptor);
   // Sends nothing down the pipe.

@@ -67,7 +67,7 @@ void Backoff::wait() {
   pollfd entry{.fd = pidfd_.get(), .events = POLLIN};
   const timespec delay{.tv_nsec = std::chrono::nanoseconds(delay_).count()};
   if (!pidfd_ || ppoll(&entry, 1, &delay, nullptr) > 0) throw Error(Exit::failed, {}, "the VM has ended");
-  delay_ = std::min<std::chrono::microseconds>(delay_ * 5 / 4, 100ms);
+  delay_ = std::min<std::chrono::microseconds>(delay_ * 9 / 8, 100ms);
 }
 
 }  // namespace space

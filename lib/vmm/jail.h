@@ -50,7 +50,7 @@ class Backoff {
 
  private:
   Fd pidfd_;
-  std::chrono::microseconds delay_{500};
+  std::chrono::microseconds delay_{250};
 };
 
 }  // namespace space

@@ -1,5 +1,6 @@
 space_tool(space-gateway USES common os root btrfs sandbox tenant policy gateway_wire net gateway_state template
-           provision cli pipe driver PACKAGES libcrypto)
+           provision cli pipe driver)
+space_helper(space-authority DIRECTORY authority USES common os root policy gateway_state cli PACKAGES libcrypto)
 space_helper(space-monitor DIRECTORY monitor USES common os root sandbox policy gateway_wire net gateway_state
              cli)
 space_helper(space-aws-secret DIRECTORY aws-secret USES common os root aws cli)

@@ -63,19 +63,6 @@ std::vector<ProcessId> launch_gateway(const GatewayFiles& files, const Fd& netns
   const auto [monitor_end, front_end] = make_socket_pair(SOCK_SEQPACKET);
   const Fd log = open_file(files.error_log(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
 
-  const ProcessId front =
-      cgroup.spawn({.argv = {helper_path("space-front"), cat(sandbox_uid(netns, Role::front))},
-                    .env = std::vector<std::string>{},
-                    .fds = {{STDERR_FILENO, log.get()},
-                            {gateway::kFrontMonitorFd, front_end.get()},
-                            {gateway::kFrontListenerFd, guest.tcp.get()},
-                            {gateway::kFrontDnsFd, guest.dns.get()},
-                            {gateway::kFrontNetnsFd, netns.get()}},
-                    .detach = true,
-                    .prepare = [&] {
-                      set_limits();
-                      set_limit(RLIMIT_FSIZE, kFrontFileBytes);
-                    }});
   const Spawn monitor{.argv = {helper_path("space-monitor"), files.id(), files.family()},
                       .variables = {{"SPACE_ROOT", files.root().path()}},
                       .fds = {{STDERR_FILENO, log.get()},
@@ -84,13 +71,20 @@ std::vector<ProcessId> launch_gateway(const GatewayFiles& files, const Fd& netns
                               {kMonitorNetnsFd, netns.get()}},
                       .detach = true,
                       .prepare = set_limits};
+  const Spawn front{.argv = {helper_path("space-front"), cat(sandbox_uid(netns, Role::front))},
+                    .env = std::vector<std::string>{},
+                    .fds = {{STDERR_FILENO, log.get()},
+                            {gateway::kFrontMonitorFd, front_end.get()},
+                            {gateway::kFrontListenerFd, guest.tcp.get()},
+                            {gateway::kFrontDnsFd, guest.dns.get()},
+                            {gateway::kFrontNetnsFd, netns.get()}},
+                    .detach = true,
+                    .prepare = [] {
+                      set_limits();
+                      set_limit(RLIMIT_FSIZE, kFrontFileBytes);
+                    }};
   // A link may have to wake the sandbox that it leads to.
-  return {cgroup.spawn(driver::without_environment(monitor, files.root())), front};
-}
-
-std::string first_complaint(const GatewayFiles& files) {
-  const std::string log = read_if_exists(files.error_log()).value_or("");
-  return log.empty() ? "it said nothing" : log.substr(0, log.find('\n'));
+  return {cgroup.spawn(driver::without_environment(monitor, files.root())), cgroup.spawn(front)};
 }
 
 }  // namespace space

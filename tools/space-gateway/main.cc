@@ -12,7 +12,6 @@
 #include "pipe/step.h"
 #include "sandbox/netns.h"
 #include "sandbox/teardown.h"
-#include "space-gateway/authority.h"
 #include "space-gateway/launch.h"
 #include "space-gateway/passed_secrets.h"
 #include "tenant/allowance.h"
@@ -24,6 +23,7 @@ namespace {
 struct Wishes {
   EgressSpec spec;
   std::optional<Uplink> uplink;
+  bool no_wait = false;
   std::vector<PassedSecret> secrets = take_secrets(spec.secrets);
 };
 
@@ -59,18 +59,16 @@ void configure(Record& record, const GatewayFiles& files, const Wishes& wishes) 
   if (const std::string activity = files.root().activity_path(record.id); !exists(activity)) touch(activity);
 }
 
-void make_authority(Record& record, const GatewayFiles& files) {
-  if (ensure_authority(files) && record.vm) record.vm->trusts_gateway = false;
-}
-
-void start(Sandbox& sandbox, const GatewayFiles& files, const Fd& netns) {
-  release_gateway(sandbox);
-  Rollback stop([&] { release_gateway(sandbox); });
-  sandbox.record().gateway = {.processes = launch_gateway(files, netns), .ca = files.ca_certificate()};
-  // While the two start up.
-  make_authority(sandbox.record(), files);
-  if (!ask_monitor(files, kReload)) {
-    throw Error(Exit::failed, {}, "the gateway ended as it started: " + first_complaint(files));
+void start(Step& step, const GatewayFiles& files, const Fd& netns, bool no_wait) {
+  Record& record = step.record();
+  release_gateway(step.sandbox());
+  Rollback stop([&] { release_gateway(step.sandbox()); });
+  if (record.vm && !files.has_authority()) record.vm->trusts_gateway = false;
+  record.gateway = {.processes = launch_gateway(files, netns), .ca = files.ca_certificate()};
+  if (no_wait && !record.has_vm()) {
+    step.pass_on(kGatewayStarting);
+  } else {
+    await_gateway(files);
   }
   stop.commit();
 }
@@ -93,11 +91,8 @@ void up(Step& step, const Wishes& wishes) {
   const Fd netns = open_netns(step.root(), record.id);
   const GatewayFiles files = files_of(step.root(), record);
   configure(record, files, wishes);
-  if (record.gateway && record.gateway->alive() && !record.gateway->stalled()) {
-    make_authority(record, files);
-    if (reload(record, files)) return;
-  }
-  start(step.sandbox(), files, netns);
+  const bool runs = record.gateway && record.gateway->alive() && !record.gateway->stalled();
+  if (!runs || !files.has_authority() || !reload(record, files)) start(step, files, netns, wishes.no_wait);
 }
 
 // These name a process and a file of this host, and so are no part of a spec.
@@ -112,11 +107,11 @@ struct UplinkFlags {
   }
 };
 
-int up_all(const StepOptions& options, const EgressFlags& flags, const UplinkFlags& uplink) {
+int up_all(const StepOptions& options, const EgressFlags& flags, const UplinkFlags& uplink, bool no_wait) {
   const Root root = open_root(options);
   std::optional<Wishes> wishes;
   try {
-    wishes = Wishes{flags.parse(), uplink.parse()};
+    wishes = Wishes{flags.parse(), uplink.parse(), no_wait};
   } catch (const Error& error) {
     // Each descriptor carries the failure on, so that what earlier steps made can be unwound.
     if (const int status = run_steps(root, options, [&](Step&) { throw error; }); status != 0) return status;
@@ -140,23 +135,25 @@ int gateway_main(int argc, char** argv) {
   EgressFlags flags;
   UplinkFlags uplink;
   bool check_only = false;
+  bool no_wait = false;
   options.add_to(command_line);
   flags.add_to(command_line);
   command_line.option("--uplink", "PID", uplink.pid, "dial from the network namespace of this process");
   command_line.option("--resolv-conf", "FILE", uplink.resolv_conf, "the name servers to ask from there");
+  command_line.flag("--no-wait", no_wait, "leave the wait for a new gateway to space-jail, which has work to do meanwhile");
   command_line.flag("--check", check_only, "only check the flags and the policy file");
   CommandLine down_verb = command_line.verb("down", "stop the gateway; its policy stays");
   options.add_to(down_verb);
   command_line.parse(argc, argv);
 
   if (down_verb.given()) {
-    if (flags != EgressFlags{} || uplink.parse() || check_only)
+    if (flags != EgressFlags{} || uplink.parse() || check_only || no_wait)
       throw Error(Exit::usage, "down", "takes no options but -q");
     options.gone_is_done = true;
     return run_steps(open_root(options), options, down);
   }
   check(prctl(PR_SET_DUMPABLE, 0), "forbid core dumps");
-  if (!check_only) return up_all(options, flags, uplink);
+  if (!check_only) return up_all(options, flags, uplink, no_wait);
   take_secrets(flags.parse().secrets);
   return 0;
 }

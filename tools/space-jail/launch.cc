@@ -9,6 +9,8 @@
 #include "common/report.h"
 #include "common/rollback.h"
 #include "common/text.h"
+#include "gateway_state/configure.h"
+#include "gateway_state/control.h"
 #include "sandbox/netns.h"
 #include "sandbox/reserves.h"
 #include "sandbox/teardown.h"
@@ -57,13 +59,20 @@ class Launcher {
       apply(record_, Event::launch);
       record_.vm->frozen = true;
       sandbox_.save();
-      resume_vm(sandbox_, deadline);
+      if (options_.gateway_is_starting) wait_for_gateway();
+      vmm_.resume(root_, record_, deadline);
+      identify_guest(sandbox_, deadline);
       if (record_.vm->mapped.empty()) learn_page_map(deadline);
     });
     drop_unused_objects(sandbox_, volume_);
   }
 
  private:
+  void wait_for_gateway() const {
+    const Trace trace("gateway");
+    await_gateway(files_of(root_, record_));
+  }
+
   void choose_first_start() {
     if (record_.cold) return copy_disk_from(sandbox_, volume_, record_.template_object());
     const std::string ref = base_ref(volume_, record_, platform_);

@@ -11,6 +11,7 @@
 #include "gateway_state/monitor_launch.h"
 #include "monitor/monitor.h"
 #include "monitor/programs.h"
+#include "os/process.h"
 
 namespace space {
 namespace {
@@ -33,7 +34,9 @@ int monitor_main(int argc, char** argv) {
   check(prctl(PR_SET_DUMPABLE, 0), "forbid core dumps");
   hold_programs();
   const Fd stop = watch_for_stop();
-  Monitor monitor({open_root(), argv[1], argv[2]}, inherit(kMonitorFrontFd), inherit(kMonitorControlFd),
+  const GatewayFiles files(open_root(), argv[1], argv[2]);
+  if (!files.has_authority()) output_of({.argv = {helper_path("space-authority"), files.id(), files.family()}});
+  Monitor monitor(files, inherit(kMonitorFrontFd), inherit(kMonitorControlFd),
                   inherit(kMonitorNetnsFd));
   monitor.run(stop);
   return 0;

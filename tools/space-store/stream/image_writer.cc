@@ -83,6 +83,7 @@ class ImageWriter {
       if (files_[file].exists()) sizes.set(kImageFiles.at(file), files_[file].size());
     }
     out_.write_document(Json::object({{"files", sizes}}));
+    if (parent) check(syncfs(open_file(*parent, O_RDONLY).get()), "sync the volume");
     std::map<std::size_t, Difference> differences;
     for (std::size_t file = 0; file < files_.size(); ++file) {
       if (!files_[file].exists()) continue;
@@ -118,20 +119,19 @@ class ImageWriter {
       const bool may_differ = offset >= next.begin;
       ours.resize(std::min({kWindowBytes, size - offset, (may_differ ? next.end : next.begin) - offset}));
       now.read(offset, ours);
-      theirs = ours;
+      theirs.resize(ours.size());
       if (may_differ) before.read(offset, theirs);
       if (!may_differ) search_bytes_ -= std::min<std::uint64_t>(search_bytes_, ours.size());
       for (std::size_t at = 0; at < ours.size(); at += kBlockBytes) {
-        add_block({file, offset + at}, std::string_view(ours).substr(at, kBlockBytes),
-                  std::string_view(theirs).substr(at, kBlockBytes));
+        const std::string_view block = std::string_view(ours).substr(at, kBlockBytes);
+        add_block({file, offset + at}, block, may_differ && block != std::string_view(theirs).substr(at, kBlockBytes));
       }
       flush();
     }
     out_.write(FrameType::end_of_file, "");
   }
 
-  void add_block(Place place, std::string_view block, std::string_view before) {
-    const bool changed = block != before;
+  void add_block(Place place, std::string_view block, bool changed) {
     if (is_zeros(block)) {
       if (changed) add_run({FrameType::zeros, place.offset, block.size()});
       return;

@@ -18,7 +18,7 @@ pipeline() {
 
 # bring_up 'FIRST STEP' [ARGUMENT]...
 bring_up() {
-  pipeline "$1"' | space-net | space-gateway "${gateway[@]}" | space-jail "${jail[@]}" |
+  pipeline "$1"' | space-net | space-gateway --no-wait "${gateway[@]}" | space-jail "${jail[@]}" |
     space-unwind "${unwind[@]}" "${output[@]}"' "${@:2}"
 }
 

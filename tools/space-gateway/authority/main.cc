@@ -1,15 +1,19 @@
-#include "space-gateway/authority.h"
-
+// space-authority ID FAMILY: makes the certificate authority of a sandbox and its forks, for a gateway's
+// monitor. It is a program of its own so that no other has to load OpenSSL, which takes milliseconds.
 #include <openssl/ec.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
+#include <sys/prctl.h>
 
 #include <memory>
 
+#include "cli/environment.h"
+#include "cli/tool.h"
 #include "common/error.h"
 #include "common/file.h"
 #include "common/random.h"
+#include "gateway_state/files.h"
 
 namespace space {
 namespace {
@@ -70,21 +74,10 @@ std::string_view text_of(BIO* memory) {
   return {data, static_cast<std::size_t>(size)};
 }
 
-// A power loss before the first sync can leave a file empty.
-bool has_content(const std::string& path) {
-  const auto status = status_of(path);
-  return status && status->st_size > 0;
-}
-
-}  // namespace
-
-bool ensure_authority(const GatewayFiles& files) {
-  const auto is_made = [&] { return has_content(files.ca_key()) && has_content(files.ca_certificate()); };
-  // First without the lock, which a relative that has been stopped may hold.
-  if (is_made()) return false;
+void make_authority(const GatewayFiles& files) {
   make_directories(parent_of(files.ca_key()));
   const Fd lock = files.lock_family();
-  if (is_made()) return false;
+  if (files.has_authority()) return;
 
   const auto key = own(EVP_EC_gen("P-256"), EVP_PKEY_free);
   const auto certificate = own(X509_new(), X509_free);
@@ -99,7 +92,19 @@ bool ensure_authority(const GatewayFiles& files) {
   remove_file(files.ca_key());
   replace_file(files.ca_certificate(), public_part, Durability::crash, 0644);
   replace_file(files.ca_key(), text_of(pem.get()), Durability::crash);
-  return true;
 }
 
+int authority_main(int argc, char** argv) {
+  if (argc != 3) throw Error(Exit::usage, {}, "only a gateway runs this");
+  check(prctl(PR_SET_DUMPABLE, 0), "forbid core dumps");
+  require(OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr) == 1);
+  make_authority({open_root(), argv[1], argv[2]});
+  return 0;
+}
+
+}  // namespace
 }  // namespace space
+
+int main(int argc, char** argv) {
+  return space::run_tool([&] { return space::authority_main(argc, argv); });
+}
