@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/account.h"
 #include "agent/boot.h"
 #include "agent/nss_database.h"
 #include "agent/system_file.h"
@@ -48,16 +49,18 @@ void prepare_browsers(std::string_view ca_file) {
         [&] { make_system_link(kChromiumPolicy, cat(directory, "/policies/managed/space-gateway.json")); });
   }
   attempt([&] { prepare_firefox(std::string(ca_file)); });
+  // Or the first command of every sandbox would wait for it.
+  attempt([] { list_nss_database(find_account("root").home); });
 }
 
 void trust_ca_in_browsers(std::string_view der) {
-  const Json policy = Json::object({{"CACertificates", std::vector{base64_encode(der)}}});
-  replace_file(kChromiumPolicy, policy.dump(), Durability::crash, 0644);
+  const std::string policy = cat(R"({"CACertificates":[")", base64_encode(der), R"("]})");
+  replace_file(kChromiumPolicy, policy, Durability::crash, 0644);
   replace_file(cat(kNssDirectory, "/cert9.db"), nss_database(der), Durability::crash, 0644);
 }
 
 void list_nss_database(const std::string& home) try {
-  if (home == "/" || !exists(cat(kNssDirectory, "/cert9.db"))) return;
+  if (home == "/") return;
   const std::string entry =
       cat("\nlibrary=libsoftokn3.so\nname=space gateway\nparameters=configdir='sql:", kNssDirectory,
           "' flags=readOnly,noKeyDB,noModDB\n\n");

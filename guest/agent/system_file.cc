@@ -16,7 +16,9 @@ bool leads_to_file(const std::string& path) {
   return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
 }
 
-void write_in_place(const std::string& path, std::string_view bytes, std::size_t from) {
+void write_in_place(const std::string& path, std::string_view bytes, std::string_view old) {
+  const std::size_t from =
+      bytes.starts_with(old) ? old.size() : std::ranges::mismatch(old, bytes).in1 - old.begin();
   if (!leads_to_file(path)) {
     make_directories(parent_of(path), 0755);
     remove_file(path);
@@ -24,7 +26,7 @@ void write_in_place(const std::string& path, std::string_view bytes, std::size_t
   const Fd file = open_file(path, O_WRONLY | O_CREAT, 0644);
   check(lseek(file.get(), static_cast<off_t>(from), SEEK_SET), "seek", path);
   write_all(file.get(), bytes.substr(from));
-  check(ftruncate(file.get(), static_cast<off_t>(bytes.size())), "truncate", path);
+  if (bytes.size() < old.size()) check(ftruncate(file.get(), static_cast<off_t>(bytes.size())), "truncate", path);
 }
 
 void cover_with_copy(const std::string& path, std::string_view bytes) {
@@ -49,12 +51,15 @@ std::string read_system_file(const std::string& path) {
 }
 
 void write_system_file(const std::string& path, std::string_view bytes) {
+  edit_system_file(path, [&](std::string_view) { return std::string(bytes); });
+}
+
+void edit_system_file(const std::string& path, const std::function<std::string(std::string_view)>& edit) {
   const std::string old = read_system_file(path);
+  const std::string bytes = edit(old);
   if (old == bytes) return;
-  const std::size_t common =
-      bytes.starts_with(old) ? old.size() : std::ranges::mismatch(old, bytes).in1 - old.begin();
   try {
-    write_in_place(path, bytes, common);
+    write_in_place(path, bytes, old);
   } catch (const Error&) {
     if (!leads_to_file(path)) throw;
     cover_with_copy(path, bytes);

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,8 @@ std::string read_system_file(const std::string& path);
 // the disk is full or read-only even for that, a copy in memory is mounted over the file until the next boot.
 // A link to a file is followed; a dangling one is replaced.
 void write_system_file(const std::string& path, std::string_view bytes);
+// The same, with what `edit` makes of the present bytes.
+void edit_system_file(const std::string& path, const std::function<std::string(std::string_view)>& edit);
 
 // replace_file(), for a file that several processes may write at once. The mode holds whatever the umask is.
 void publish_file(const std::string& path, std::string_view bytes, mode_t mode = 0644);

@@ -55,7 +55,7 @@ std::string hashed_link(std::string_view pem) {
 void update_disk(const std::string& old_pem, const std::string& pem) {
   for (const char* bundle : kBundles) {
     if (!is_present(bundle) && bundle != system_bundle()) continue;
-    attempt([&] { write_system_file(bundle, bundle_with(read_system_file(bundle), old_pem, pem)); });
+    attempt([&] { edit_system_file(bundle, [&](std::string_view old) { return bundle_with(old, old_pem, pem); }); });
   }
   for (const char* directory : kOtherAnchorDirectories) {
     if (is_present(directory)) attempt([&] { write_system_file(cat(directory, "/space-gateway.crt"), pem); });
@@ -131,7 +131,10 @@ std::string gateway_ca() {
   return pem.empty() ? read_system_file(kAnchor) : pem;
 }
 
-std::string bundle_with(std::string bundle, std::string_view old_pem, std::string_view new_pem) {
+std::string bundle_with(std::string_view old_bundle, std::string_view old_pem, std::string_view new_pem) {
+  std::string bundle;
+  bundle.reserve(old_bundle.size() + 1 + new_pem.size());
+  bundle = old_bundle;
   if (old_pem != new_pem) bundle = bundle_without(std::move(bundle), old_pem);
   if (bundle.find(new_pem) != std::string::npos) return bundle;
   if (!bundle.empty() && !bundle.ends_with('\n')) bundle += '\n';

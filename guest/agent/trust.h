@@ -34,6 +34,6 @@ StringMap trusting_environment(StringMap theirs, const std::string& workdir);
 // none.
 std::string gateway_ca();
 
-std::string bundle_with(std::string bundle, std::string_view old_pem, std::string_view new_pem);
+std::string bundle_with(std::string_view old_bundle, std::string_view old_pem, std::string_view new_pem);
 
 }  // namespace space::agent
