@@ -16,6 +16,7 @@ import tempfile
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -60,6 +61,16 @@ def connect_unix(path: Path) -> socket.socket:
     return connection
 
 
+def run(connection: socket.socket, program: str) -> None:
+    agent = Host(connection)
+    agent.send(frame(Type.HELLO, version=1) + frame(Type.START, token=program, argument=program))
+    while (message := agent.receive())[0] not in (Type.EXIT, Type.FAILURE):
+        pass
+    kind, fields = message
+    if kind != Type.EXIT or any(fields.get("code", b"")):
+        raise RuntimeError(f"{program} failed in the bare VM: {message}")
+
+
 class Vm(ABC):
     """`files` has the snapshot's memory, state and disk; `directory` is this VM's own."""
 
@@ -97,13 +108,12 @@ class Vm(ABC):
     def first_result(self) -> None:
         self.load()
         with self.resume() as connection:
-            agent = Host(connection)
-            agent.send(frame(Type.HELLO, version=1) + frame(Type.START, token="bare", argument="true"))
-            while (message := agent.receive())[0] not in (Type.EXIT, Type.FAILURE):
-                pass
-        kind, fields = message
-        if kind != Type.EXIT or any(fields.get("code", b"")):
-            raise RuntimeError(f"`true` failed in the bare VM: {message}")
+            run(connection, "true")
+
+
+def first_results(vms: list[Vm]) -> None:
+    with ThreadPoolExecutor(len(vms)) as pool:
+        list(pool.map(Vm.first_result, vms))
 
 
 class Qemu(Vm):
@@ -228,3 +238,8 @@ class Bare:
     def vm(self, files: Path) -> Iterator[Vm]:
         with tempfile.TemporaryDirectory(dir=files) as directory, ExitStack() as cleanup:
             yield self.kind(files, Path(directory), cleanup, self.program)
+
+    @contextmanager
+    def vms(self, snapshot: str, count: int) -> Iterator[list[Vm]]:
+        with self.copy_of(snapshot) as files, ExitStack() as cleanup:
+            yield [cleanup.enter_context(self.vm(files)) for _ in range(count)]

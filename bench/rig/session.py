@@ -12,6 +12,9 @@ from support.space import Space
 
 # A gateway that has something to decide. No benchmark of a sandbox sends traffic.
 GATEWAY = ("--allow", "api.example.test")
+NAME = "benchmark"
+
+Samples = dict[str, list[float]]
 
 
 def count(text: str) -> int:
@@ -44,7 +47,7 @@ def record_of(space: Space, name: str) -> Any:
     return json.loads((space.root / "sandboxes" / space.describe(name)["id"] / "record.json").read_text())
 
 
-def traced_steps(stderr: str) -> list[tuple[str, str, float]]:
-    """Tool, step and milliseconds, from what SPACE_TRACE=1 prints."""
+def traced_steps(stderr: str) -> dict[str, float]:
+    """Milliseconds, from what SPACE_TRACE=1 prints. A tool's work on the sandbox NAME has the tool's name."""
     lines = re.findall(r"^(\S+): trace: (\S+): ([\d.]+) ms", stderr, re.MULTILINE)
-    return [(tool, step, float(duration)) for tool, step, duration in lines]
+    return {tool if step in (NAME, "create") else step: float(ms) for tool, step, ms in lines}

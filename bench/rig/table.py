@@ -12,7 +12,7 @@ def milliseconds(action: Callable[..., object], *arguments: object) -> float:
 
 
 def _line(title: str, median: str, p90: str, rest: str) -> None:
-    print(f"{title:<52}{median:>13}{p90:>13}  {rest}".rstrip(), flush=True)
+    print(f"{title:<52}{median:>17}{p90:>17}  {rest}".rstrip(), flush=True)
 
 
 def heading(title: str) -> None:

@@ -49,7 +49,9 @@ void reseed(const Message& request) {
 void write_names(const std::string& hostname, const std::string& machine_id) {
   check(sethostname(hostname.data(), hostname.size()), "set the hostname");
   attempt([&] { write_system_file("/etc/hostname", hostname + '\n'); });
-  attempt([&] { edit_system_file("/etc/hosts", [&](std::string_view old) { return hosts_with(old, hostname); }); });
+  attempt([&] {
+    edit_system_file("/etc/hosts", [&](std::string_view old) { return hosts_with(old, hostname); });
+  });
   attempt([&] { write_system_file("/etc/machine-id", machine_id + '\n'); });
   // D-Bus reads its own copy first, where an image has one.
   constexpr const char* kBusId = "/var/lib/dbus/machine-id";

@@ -26,7 +26,8 @@ void write_in_place(const std::string& path, std::string_view bytes, std::string
   const Fd file = open_file(path, O_WRONLY | O_CREAT, 0644);
   check(lseek(file.get(), static_cast<off_t>(from), SEEK_SET), "seek", path);
   write_all(file.get(), bytes.substr(from));
-  if (bytes.size() < old.size()) check(ftruncate(file.get(), static_cast<off_t>(bytes.size())), "truncate", path);
+  if (bytes.size() < old.size())
+    check(ftruncate(file.get(), static_cast<off_t>(bytes.size())), "truncate", path);
 }
 
 void cover_with_copy(const std::string& path, std::string_view bytes) {

@@ -55,7 +55,9 @@ std::string hashed_link(std::string_view pem) {
 void update_disk(const std::string& old_pem, const std::string& pem) {
   for (const char* bundle : kBundles) {
     if (!is_present(bundle) && bundle != system_bundle()) continue;
-    attempt([&] { edit_system_file(bundle, [&](std::string_view old) { return bundle_with(old, old_pem, pem); }); });
+    attempt([&] {
+      edit_system_file(bundle, [&](std::string_view old) { return bundle_with(old, old_pem, pem); });
+    });
   }
   for (const char* directory : kOtherAnchorDirectories) {
     if (is_present(directory)) attempt([&] { write_system_file(cat(directory, "/space-gateway.crt"), pem); });

@@ -40,7 +40,8 @@ void await_gateway(const GatewayFiles& files) {
   if (ask_monitor(files, kReload)) return;
   const std::string log = read_if_exists(files.error_log()).value_or("");
   throw Error(Exit::failed, {},
-              "the gateway ended as it started: " + (log.empty() ? "it said nothing" : log.substr(0, log.find('\n'))));
+              "the gateway ended as it started: " +
+                  (log.empty() ? "it said nothing" : log.substr(0, log.find('\n'))));
 }
 
 void flush_audit_log(const GatewayFiles& files) {

@@ -7,6 +7,7 @@ import shutil
 import signal
 import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
@@ -212,3 +213,24 @@ def test_creates_that_race_for_a_base_boot_once(space):
     result = space.using(SPACE_TRACE="1").tool("make", "-rs", f"-j{count}", "-f", "-", input=makefile)
     assert sorted(map(int, result.out.split())) == list(range(count))
     assert result.err.count("trace: capture") == 1
+
+
+def test_with_no_wait_the_guest_still_starts_with_the_gateways_ca(space):
+    starting = space.shell("space-create | space-net | space-gateway --no-wait")
+    assert starting.descriptor["gateway_starting"]
+    running = space.tool("space-jail", input=starting.stdout).descriptor
+    assert "gateway_starting" not in running
+    assert (
+        space.sh(running["name"], "cat /run/space/ca.pem")
+        == Path(running["gateway"]["ca"]).read_text().strip()
+    )
+
+
+def test_with_no_wait_a_gateway_that_ends_keeps_the_guest_from_running(space):
+    starting = space.shell("space-create | space-net | space-gateway --no-wait")
+    monitor = starting.descriptor["gateway"]["pids"][0]
+    os.kill(monitor, signal.SIGKILL)
+    wait_for_exit(monitor)
+    assert "the gateway ended as it started" in space.tool("space-jail", input=starting.stdout, code=1).err
+    left = space.describe(starting.descriptor["name"])
+    assert left["state"] == "created" and "vm" not in left

@@ -140,7 +140,8 @@ int gateway_main(int argc, char** argv) {
   flags.add_to(command_line);
   command_line.option("--uplink", "PID", uplink.pid, "dial from the network namespace of this process");
   command_line.option("--resolv-conf", "FILE", uplink.resolv_conf, "the name servers to ask from there");
-  command_line.flag("--no-wait", no_wait, "leave the wait for a new gateway to space-jail, which has work to do meanwhile");
+  command_line.flag("--no-wait", no_wait,
+                    "leave the wait for a new gateway to space-jail, which has work to do meanwhile");
   command_line.flag("--check", check_only, "only check the flags and the policy file");
   CommandLine down_verb = command_line.verb("down", "stop the gateway; its policy stays");
   options.add_to(down_verb);

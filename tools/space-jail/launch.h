@@ -16,7 +16,8 @@ struct LaunchOptions {
   bool gateway_is_starting = false;
 };
 
-// Takes a sandbox that has no VM to `running`, which is left to the caller to save. If that fails, the sandbox is as it was.
+// Takes a sandbox that has no VM to `running`, which is left to the caller to save. If that fails, the
+// sandbox is as it was.
 void launch_sandbox(Sandbox& sandbox, const Volume& volume, const std::string& vmm_name,
                     const LaunchOptions& options);
 

@@ -82,7 +82,8 @@ void up(Step& step, const UpFlags& flags, std::atomic_flag& warned) {
     } else {
       const Fd artifacts = hold_artifacts(step.root());
       launch_sandbox(sandbox, Volume::open(step.root()), choice.vmm,
-                     {driver::ensure_installation(step.root()), flags.or_boot, deadline, step.input().has(kGatewayStarting)});
+                     {driver::ensure_installation(step.root()), flags.or_boot, deadline,
+                      step.input().has(kGatewayStarting)});
     }
     if (!record.pool.empty()) warm_up(sandbox);
   }

@@ -35,9 +35,9 @@ int monitor_main(int argc, char** argv) {
   hold_programs();
   const Fd stop = watch_for_stop();
   const GatewayFiles files(open_root(), argv[1], argv[2]);
-  if (!files.has_authority()) output_of({.argv = {helper_path("space-authority"), files.id(), files.family()}});
-  Monitor monitor(files, inherit(kMonitorFrontFd), inherit(kMonitorControlFd),
-                  inherit(kMonitorNetnsFd));
+  if (!files.has_authority())
+    output_of({.argv = {helper_path("space-authority"), files.id(), files.family()}});
+  Monitor monitor(files, inherit(kMonitorFrontFd), inherit(kMonitorControlFd), inherit(kMonitorNetnsFd));
   monitor.run(stop);
   return 0;
 }

@@ -204,7 +204,7 @@ void Monitor::have_front_ask_again(const ControlServer::Confirm& confirm) {
 
 void Monitor::serve(const Fd& stop) {
   try {
-    reload();  // now, while the VM is being launched
+    reload();               // now, while the VM is being launched
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): await_gateway asks again, and is told
   }
   EventLoop::Handle grace;

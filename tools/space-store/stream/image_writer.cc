@@ -124,7 +124,8 @@ class ImageWriter {
       if (!may_differ) search_bytes_ -= std::min<std::uint64_t>(search_bytes_, ours.size());
       for (std::size_t at = 0; at < ours.size(); at += kBlockBytes) {
         const std::string_view block = std::string_view(ours).substr(at, kBlockBytes);
-        add_block({file, offset + at}, block, may_differ && block != std::string_view(theirs).substr(at, kBlockBytes));
+        add_block({file, offset + at}, block,
+                  may_differ && block != std::string_view(theirs).substr(at, kBlockBytes));
       }
       flush();
     }
