@@ -58,8 +58,8 @@ def test_a_call_fails(sweep, operation):
 
 
 def test_the_disk_fails_for_good_during_a_wake(sweep):
-    """The last syncs of space-jail come after the record has given up the snapshot."""
-    sweep("wake", FailingDisk, lambda points: points[-5:] if len(points) > 4 else [])
+    """Only space-jail saves twice, and its last syncs come after the record has given up the snapshot."""
+    sweep("wake", FailingDisk, lambda points: points if len(points) > 2 else [])
 
 
 @pytest.mark.slow
