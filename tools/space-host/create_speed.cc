@@ -41,7 +41,7 @@ Finding judge_favordynmods(const SpeedFacts& facts) {
   if (!hierarchy.mounted) return {name, Health::unknown, "no cgroups are mounted"};
   if (hierarchy.favors_moves) return {name, Health::ok, "on"};
   if (hierarchy.unified) {
-    return {name, Health::warning, "off: a create waits on the kernel each time a process joins a cgroup",
+    return {name, Health::warning, "off: the kernel waits each time a process moves to a cgroup",
             "mount -o remount,favordynmods /sys/fs/cgroup"};
   }
   if (!facts.uses_kvm || facts.nx_huge_pages == "never")

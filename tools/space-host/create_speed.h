@@ -1,6 +1,6 @@
 // The host's options that slow a create, as pure functions. Since Linux 6.0, moving a process to a cgroup
-// waits for an RCU grace period unless the hierarchy has `favordynmods`. Our own processes make that move on
-// cgroup v2, and KVM makes it for each VM's NX huge page recovery thread. See "Linux 6.1 boot time
+// waits for an RCU grace period unless the hierarchy has `favordynmods`. The container runtime makes that
+// move on cgroup v2, and KVM makes it for each VM's NX huge page recovery thread. See "Linux 6.1 boot time
 // regressions" in Firecracker's docs/prod-host-setup.md.
 #pragma once
 
