@@ -99,6 +99,6 @@ def with_manifest(stream, manifest):
     frames[1] = document(
         {"files": {**json.loads(frames[1][9:])["files"], "manifest.json": len(compact(manifest))}}
     )
-    *_, start, end = (index for index, each in enumerate(frames) if each == frame("E"))
+    _disk, _memory, start, end, *_ = (index for index, each in enumerate(frames) if each == frame("E"))
     frames[start + 1 : end + 1] = [file_frames(compact(manifest))]
     return _finish(b"".join(frames[:-1]))
